@@ -1,0 +1,1 @@
+"""TFDS builders for the public benchmarks and for any folder of videos."""
