@@ -1,0 +1,1 @@
+"""Labels, feature files, and reading and sampling prepared datasets."""
