@@ -1,0 +1,1 @@
+"""Metrics and splits. They read saved scores and labels, and never call a detector."""
