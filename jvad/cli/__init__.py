@@ -1,0 +1,1 @@
+"""Argument parsing and printing. Commands import their workflow when run, to start fast."""

@@ -1,0 +1,47 @@
+"""Grouping a video's scores into events."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from jvad.errors import require
+from jvad.events.regularity import RegularityConfig
+
+
+@dataclass(frozen=True)
+class EventConfig:
+    """`adaptive` and `fixed` are the ConvLSTM paper's rules, on each video's regularity curve."""
+
+    rule: Literal["calibrated", "adaptive", "fixed"] = "calibrated"
+    gap_s: float = 2.0  # events closer than this are one
+    release: float = 0.5  # where an event ends: 0 at a typical normal peak, 1 at the threshold
+    regularity: RegularityConfig = RegularityConfig()
+
+    def __post_init__(self) -> None:
+        require(self.gap_s >= 0, "events.gap_s cannot be negative.")
+        require(0 <= self.release <= 1, "events.release must be between 0 and 1.")
+
+
+def runs(flags: np.ndarray) -> np.ndarray:
+    """First and last index [runs, 2] of each stretch of true values."""
+    edges = np.flatnonzero(np.diff(flags.astype(np.int8), prepend=0, append=0))
+    return edges.reshape(-1, 2) - (0, 1)
+
+
+def merged(spans: np.ndarray, positions: np.ndarray, gap: float) -> np.ndarray:
+    """Join index spans [n, 2] that are less than `gap` apart, in the units of `positions`."""
+    if not len(spans):
+        return spans
+    apart = positions[spans[1:, 0]] - positions[spans[:-1, 1]] >= gap
+    return np.column_stack([spans[np.r_[True, apart], 0], spans[np.r_[apart, True], 1]])
+
+
+def hysteresis(
+    times: np.ndarray, scores: np.ndarray, threshold: float, release: float, gap_s: float
+) -> np.ndarray:
+    """Index spans [events, 2] that stay above `release`, pass `threshold`, and are then merged."""
+    spans = runs(scores > min(release, threshold))
+    if len(spans):
+        spans = spans[np.maximum.reduceat(scores, spans[:, 0]) > threshold]
+    return merged(spans, times, gap_s)
