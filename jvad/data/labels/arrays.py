@@ -39,6 +39,12 @@ class StoredArray:
     def frame_count(self) -> int:
         return self.shape[0]
 
+    @property
+    def fingerprint(self) -> str:
+        from jvad.video.source import file_stamps, fingerprint_of
+
+        return fingerprint_of(file_stamps([self.path]))
+
     def at(self, frames: ArrayLike) -> NDArray[np.bool_]:
         wanted, order = np.unique(frames, return_inverse=True)
         with self._open() as (file, shape, fortran_order, dtype):

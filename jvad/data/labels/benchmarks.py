@@ -35,6 +35,12 @@ class ImageMasks:
     def frame_count(self) -> int:
         return len(self.files)
 
+    @property
+    def fingerprint(self) -> str:
+        from jvad.video.source import file_stamps, fingerprint_of
+
+        return fingerprint_of(file_stamps(self.files))
+
     def at(self, frames: ArrayLike) -> NDArray[np.bool_]:
         import cv2
 
@@ -53,6 +59,12 @@ class AvenueMasks:
 
     path: Path
     frame_count: int
+
+    @property
+    def fingerprint(self) -> str:
+        from jvad.video.source import file_stamps, fingerprint_of
+
+        return fingerprint_of(file_stamps([self.path]))
 
     def at(self, frames: ArrayLike) -> NDArray[np.bool_]:
         packed, width = _packed_avenue_masks(self.path, self.path.stat().st_mtime_ns)

@@ -16,6 +16,12 @@ _SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
 
 def read_labels(path: str | Path, split: str = "test") -> Labels:
     """Read a CSV, a benchmark's own label file or folder, or a prepared dataset's `split`."""
+    from jvad.data.manifest import is_prepared
+
+    if is_prepared(path):
+        from jvad.data.shards import prepared_labels
+
+        return prepared_labels(path, split)
     path = Path(path)
     require(path.exists(), f"{path}: no such label file. Check the path.")
     if path.is_dir():

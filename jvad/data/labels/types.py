@@ -26,6 +26,11 @@ class Masks(Protocol):
     @property
     def frame_count(self) -> int: ...
 
+    @property
+    def fingerprint(self) -> str:
+        """Changes whenever the masks may have."""
+        ...
+
     def at(self, frames: ArrayLike) -> NDArray[np.bool_]:
         """`[frame, height, width]` masks of the numbered frames, over the whole picture."""
         ...
