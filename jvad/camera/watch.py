@@ -8,8 +8,9 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from jvad.camera.looks import Looks
-from jvad.video.chunks import Chunk
+from jvad.camera.looks import THUMBNAIL, Looks
+from jvad.video.chunks import IGNORED_GREY, Chunk
+from jvad.video.region import Region
 
 _JUMP = 0.06  # median change of log brightness from one frame to the next
 _GAIN_SLACK = 0.04  # smaller differences from the fitted brightness are left alone
@@ -39,6 +40,15 @@ class Camera:
 
     looks: Looks
     lost_below: float  # 0 for a view with too little fixed detail to tell
+
+    def blind_to(self, region: Region) -> "Camera":
+        """The same camera, with the region's ignored places painted out as they are in pictures."""
+        ignored = region.ignored_at(THUMBNAIL.width, THUMBNAIL.height)
+        if ignored is None:
+            return self
+        paint = Looks.of(np.full((1, 1, 1), IGNORED_GREY, np.uint8)).brightness
+        painted = np.where(ignored, paint, self.looks.brightness)
+        return Camera(Looks.from_brightness(painted), self.lost_below)
 
     def follow(self, chunks: Iterable[Chunk]) -> Iterator[tuple[Chunk, Condition]]:
         """The pictures at the fitted brightness, cut wherever the camera's condition changes.

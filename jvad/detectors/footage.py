@@ -1,13 +1,13 @@
 """The footage that a method is fitted on: sampling it, and holding some of it out."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from jvad.camera.watch import Camera, Condition
-from jvad.data.labels import VideoLabels
+from jvad.data.labels import ANOMALOUS, NORMAL, VideoLabels
 from jvad.events.rules import runs
 from jvad.video.chunks import Chunk, Clip, Picture
 from jvad.video.source import Span
@@ -56,20 +56,29 @@ class Footage:
 
     def normal(self) -> "Footage":
         """Without what is labelled anomalous."""
+        return self._where(lambda labels: labels, lambda truth: truth != ANOMALOUS)
+
+    def harmless(self) -> "Footage":
+        """Only the spans that were themselves labelled normal, as a review does."""
+        return self._where(lambda own: VideoLabels(own.spans), lambda truth: truth == NORMAL)
+
+    def _where(
+        self,
+        reading: Callable[[VideoLabels], VideoLabels],
+        wanted: Callable[[np.ndarray], np.ndarray],
+    ) -> "Footage":
         pieces = []
         for index, clip in enumerate(self.clips):
-            allowed = self._unflagged(clip)
-            both = (Span(max(a, c), min(b, d)) for a, b in clip.spans for c, d in allowed)
-            pieces += [(index, span) for span in both if span.start_s < span.end_s]
+            labels = reading(self.labels.get(clip.name, VideoLabels()))
+            # With no spans, one frame speaks for all, and the video need not be read.
+            times = clip.source.timestamps() if labels.spans else np.zeros(1)
+            bounds = np.r_[times, math.inf].tolist()
+            for first, last in runs(wanted(labels.at(np.arange(len(times)), times))):
+                both = (
+                    Span(max(a, bounds[first]), min(b, bounds[last + 1])) for a, b in clip.spans
+                )
+                pieces += [(index, span) for span in both if span.start_s < span.end_s]
         return self._made_of(pieces)
-
-    def _unflagged(self, clip: Clip) -> list[Span]:
-        if clip.name not in self.labels:
-            return [Span()]
-        times = clip.source.timestamps()
-        truth = self.labels[clip.name].at(np.arange(len(times)), times)
-        bounds = np.r_[times, math.inf]
-        return [Span(float(bounds[a]), float(bounds[b + 1])) for a, b in runs(truth != 1)]
 
     def _pieces(self, block_s: float) -> list[tuple[int, Span]]:
         pieces = []

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jvad.events.rules import Levels
+
 MIN_FOOTAGE_S = 30.0
 MIN_PEAKS = 6
 _PEAK_SPACING_S = 2.0
@@ -45,6 +47,17 @@ class Calibration:
             self.tail.per_hour / false_alarms_per_hour
         )
         return level if self.floor is None else max(level, self.floor)
+
+    def levels(self, false_alarms_per_hour: float, release: float) -> Levels | None:
+        threshold = self.threshold(false_alarms_per_hour)
+        return None if threshold is None else Levels.between(self.typical, threshold, release)
+
+    @property
+    def lost_score(self) -> float:
+        """For frames in which the camera has lost its view: high, on the method's own scale."""
+        if self.tail is not None:
+            return self.tail.level + 20 * self.tail.scale
+        return 2 * (self.even_odds or self.floor or 0.5)
 
     def caveat(self, false_alarms_per_hour: float) -> str | None:
         """What a user should know about the threshold, in one line."""

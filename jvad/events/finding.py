@@ -7,7 +7,7 @@ import numpy as np
 
 from jvad.camera.watch import REASONS, Condition
 from jvad.events.regularity import regularity_spans
-from jvad.events.rules import EventConfig, hysteresis
+from jvad.events.rules import EventConfig, Levels, hysteresis
 
 
 @dataclass(frozen=True)
@@ -24,14 +24,6 @@ class Event:
     peak_frame: int
     box: tuple[int, int, int, int] | None  # x, y, width, height at the peak, upright source pixels
     reason: str
-
-
-@dataclass(frozen=True)
-class Levels:
-    """An event must pass `threshold`, and lasts while it is above `release`."""
-
-    threshold: float
-    release: float
 
 
 def find_events(

@@ -23,6 +23,18 @@ class EventConfig:
         require(0 <= self.release <= 1, "events.release must be between 0 and 1.")
 
 
+@dataclass(frozen=True)
+class Levels:
+    """An event must pass `threshold`, and lasts while it is above `release`."""
+
+    threshold: float
+    release: float
+
+    @classmethod
+    def between(cls, typical: float, threshold: float, release: float) -> "Levels":
+        return cls(threshold, min(typical + release * (threshold - typical), threshold))
+
+
 def runs(flags: np.ndarray) -> np.ndarray:
     """First and last index [runs, 2] of each stretch of true values."""
     edges = np.flatnonzero(np.diff(flags.astype(np.int8), prepend=0, append=0))

@@ -13,7 +13,7 @@ from jvad.video.region import WHOLE_PICTURE, Region
 from jvad.video.source import WHOLE, Gap, Render, Source, Span, fingerprint_of, resized
 
 CHUNK_FRAMES = 32
-_IGNORED_GREY = 128
+IGNORED_GREY = 128
 _PAUSE_S = 1.0  # a longer wait, and several times the usual one, is a cut in the footage
 
 
@@ -131,7 +131,7 @@ class Clip:
             pixels = resized(crop, picture.width, picture.height, picture.colour)
         if ignored is not None and self.source.has_pictures:
             pixels = pixels.copy()
-            pixels[ignored] = _IGNORED_GREY
+            pixels[ignored] = IGNORED_GREY
         return pixels
 
 

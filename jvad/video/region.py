@@ -44,6 +44,23 @@ class Region:
             (x / width, y / height, w / width, h / height), ignored if ignored.any() else None
         )
 
+    def narrowed(
+        self, crop: Area | None, ignore: Sequence[Area], width: int, height: int
+    ) -> "Region":
+        """A fitted model's region, with more places ignored. Its crop cannot change."""
+        require(
+            crop is None
+            or np.allclose(Region.parse(crop, (), width, height).crop, self.crop, atol=0.01),
+            "--crop differs from the one that the model was fitted with. Leave it out, or refit.",
+        )
+        if not ignore:
+            return self
+        more = Region.parse(self.crop, ignore, width, height).ignored
+        if more is None:
+            return self
+        before = self.ignored_at(more.shape[1], more.shape[0])
+        return Region(self.crop, more if before is None else more | before)
+
     @property
     def fingerprint(self) -> str:
         ignored = None if self.ignored is None else np.packbits(self.ignored).tobytes()

@@ -1,0 +1,3 @@
+from jvad.cli.app import main
+
+main()

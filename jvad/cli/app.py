@@ -1,0 +1,64 @@
+"""The `jvad` command."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from jvad.cli.events import events
+from jvad.cli.fit import fit
+from jvad.cli.scan import scan
+from jvad.cli.terminal import say
+from jvad.errors import JvadError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (scan, fit, events):
+    app.command()(command)
+
+# TEMPORARY: until every command has landed.
+from importlib.util import find_spec  # noqa
+from pkgutil import resolve_name  # noqa
+
+for _verb in ("evaluate", "watch", "prepare", "extract", "demo", "bench", "export"):
+    if find_spec(f"jvad.cli.{_verb}"):
+        app.command()(resolve_name(f"jvad.cli.{_verb}:{_verb}"))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"jvad {version('jvad')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _jvad(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find the unusual events in surveillance video. Start with: jvad demo"""
+
+
+def main() -> None:
+    # NumPy's matrix threads spin while they wait, and slow the decoder and XLA down.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    try:
+        app()
+    except JvadError as error:
+        say(f"Error: {error}", "red", stderr=True)
+        raise SystemExit(2) from None
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        say(
+            f"Error: {where}{error.strerror or error}. Mend that, and run it again.",
+            "red",
+            stderr=True,
+        )
+        raise SystemExit(1) from None
