@@ -3,9 +3,9 @@
 import flax.linen as nn
 import jax.numpy as jnp
 from jax.typing import DTypeLike
-from jaxtyping import Array, Float
+from jaxtyping import Array
 
-Features = Float[Array, "picture row column channel"]
+from jvad.nets.resnet_layers import Features
 
 _REDUCTION = 16
 _WINDOW = 7
@@ -27,7 +27,11 @@ class CBAM(nn.Module):
         zeros = nn.initializers.zeros
 
         pooled = _mean_and_max(features, axis=(1, 2), stack_axis=0)
-        hidden = nn.relu(nn.Dense(channels // _REDUCTION, dtype=self.dtype, name="squeeze")(pooled))
+        uniform = nn.initializers.lecun_uniform()
+        squeeze = nn.Dense(
+            channels // _REDUCTION, kernel_init=uniform, dtype=self.dtype, name="squeeze"
+        )
+        hidden = nn.relu(squeeze(pooled))
         logits = nn.Dense(channels, kernel_init=zeros, dtype=self.dtype, name="excite")(hidden)
         features *= 2 * nn.sigmoid(logits.sum(axis=0))[:, None, None, :]
 

@@ -11,10 +11,13 @@ import jax.numpy as jnp
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Shaped
 
-from jvad.nets.cbam import CBAM, Features
+from jvad.nets.cbam import CBAM
+from jvad.nets.resnet_layers import Convolution, Features, max_pool
 
-BLOCKS_PER_STAGE = {18: (2, 2, 2, 2), 50: (3, 4, 6, 3), 101: (3, 4, 23, 3)}
+# Depth 6 has no published weights. It is for quick trials from random ones.
+BLOCKS_PER_STAGE = {6: (1, 1), 18: (2, 2, 2, 2), 50: (3, 4, 6, 3), 101: (3, 4, 23, 3)}
 
+_BOTTLENECKS_FROM = 50
 _IMAGENET_MEAN = (0.485, 0.456, 0.406)
 _IMAGENET_STD = (0.229, 0.224, 0.225)
 
@@ -26,7 +29,7 @@ def normalize_rgb(pictures: Shaped[Array, "*batch 3"]) -> Float[Array, "*batch 3
 
 def feature_width(depth: int) -> int:
     """The number of channels that a ResNet of this depth puts out."""
-    return 512 if depth == 18 else 2048
+    return 32 * 2 ** len(BLOCKS_PER_STAGE[depth]) * (4 if depth >= _BOTTLENECKS_FROM else 1)
 
 
 class FeatureMaps(NamedTuple):
@@ -45,12 +48,13 @@ class Block(nn.Module):
     cbam: bool
     update_statistics: bool
     dtype: DTypeLike
+    axis_name: str | None
 
     @nn.compact
     def __call__(self, inputs: Features) -> FeatureMaps:
         def unit(x: Array, channels: int, window: int, stride: int, suffix: str) -> Array:
-            x = _convolution(channels, window, stride, self.dtype, f"conv{suffix}")(x)
-            return _batch_norm(self.update_statistics, self.dtype, f"bn{suffix}")(x)
+            x = Convolution(channels, window, stride, self.dtype, name=f"conv{suffix}")(x)
+            return _batch_norm(self.update_statistics, self.dtype, self.axis_name, f"bn{suffix}")(x)
 
         if self.bottleneck:
             x = nn.relu(unit(inputs, self.width, 1, 1, "1"))
@@ -73,6 +77,7 @@ class ResNet(nn.Module):
     Attributes:
         partial_batch_norm: in training, only the first batch norm uses the batch's statistics.
         rematerialize: keep only each block's input for the backward pass, and recompute the rest.
+        axis_name: under `pmap`, the devices that share batch statistics.
     """
 
     depth: int = 18
@@ -80,6 +85,7 @@ class ResNet(nn.Module):
     partial_batch_norm: bool = True
     rematerialize: bool = False
     dtype: DTypeLike = jnp.float32
+    axis_name: str | None = None
 
     def __call__(self, pictures: Features, train: bool = False) -> Float[Array, "picture channel"]:
         """The mean of the last feature map over the picture."""
@@ -87,10 +93,10 @@ class ResNet(nn.Module):
 
     @nn.compact
     def feature_maps(self, pictures: Features, train: bool = False) -> FeatureMaps:
-        """The last block's maps, at 1/32 of the picture's size."""
-        x = _convolution(64, 7, 2, self.dtype, "conv1")(pictures)
-        x = nn.relu(_batch_norm(train, self.dtype, "bn1")(x))
-        x = nn.max_pool(x, (3, 3), (2, 2), ((1, 1), (1, 1)))
+        """The last block's maps, at 1/32 of the picture's size from depth 18 on."""
+        x = Convolution(64, 7, 2, self.dtype, name="conv1")(pictures)
+        x = nn.relu(_batch_norm(train, self.dtype, self.axis_name, "bn1")(x))
+        x = max_pool(x)
 
         block = nn.remat(Block) if self.rematerialize and train else Block
         for stage, count in enumerate(BLOCKS_PER_STAGE[self.depth]):
@@ -98,21 +104,18 @@ class ResNet(nn.Module):
                 maps = block(
                     width=64 * 2**stage,
                     stride=2 if stage > 0 and index == 0 else 1,
-                    bottleneck=self.depth >= 50,
+                    bottleneck=self.depth >= _BOTTLENECKS_FROM,
                     cbam=self.cbam,
                     update_statistics=train and not self.partial_batch_norm,
                     dtype=self.dtype,
+                    axis_name=self.axis_name,
                     name=f"layer{stage + 1}_{index}",
                 )(x)
                 x = maps.attended
         return maps
 
 
-def _convolution(channels: int, window: int, stride: int, dtype: DTypeLike, name: str) -> nn.Conv:
-    return nn.Conv(
-        channels, (window, window), stride, window // 2, use_bias=False, dtype=dtype, name=name
+def _batch_norm(update: bool, dtype: DTypeLike, axis_name: str | None, name: str) -> nn.BatchNorm:
+    return nn.BatchNorm(
+        not update, momentum=0.9, epsilon=1e-5, dtype=dtype, axis_name=axis_name, name=name
     )
-
-
-def _batch_norm(update_statistics: bool, dtype: DTypeLike, name: str) -> nn.BatchNorm:
-    return nn.BatchNorm(not update_statistics, momentum=0.9, epsilon=1e-5, dtype=dtype, name=name)

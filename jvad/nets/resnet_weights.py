@@ -20,10 +20,11 @@ def import_resnet(depth: int, tensors: Tensors, *, origin: str) -> Variables:
     picture = jax.ShapeDtypeStruct((1, 32, 32, 3), jnp.float32)
     shapes = jax.eval_shape(ResNet(depth).init, jax.random.key(0), picture)
     return fill_variables(
-        shapes, tensors, origin=origin, name_of=_timm_name, unused=("fc.*", "*.num_batches_tracked")
+        shapes, tensors, origin=origin, name_of=timm_name, unused=("fc.*", "*.num_batches_tracked")
     )
 
 
-def _timm_name(path: VariablePath) -> str:
-    name = re.sub(r"^(layer\d)_", r"\1.", torch_name(path))
+def timm_name(path: VariablePath) -> str:
+    """What timm calls a variable of `ResNet`."""
+    name = re.sub(r"(layer\d)_", r"\1.", torch_name(path))
     return name.replace("conv_skip", "downsample.0").replace("bn_skip", "downsample.1")
