@@ -103,7 +103,7 @@ def scoring(
     twin_function: Callable[[torch.nn.Module, Any], torch.Tensor],
     twin_input: Any,
 ) -> Comparison:
-    """`jit(function)(*arguments)` against `twin_function(twin, twin_input)`, inputs on the device."""
+    """`jit(function)(*arguments)` against `twin_function(twin, twin_input)`, on placed inputs."""
     compiled, placed = jax.jit(function), jax.device_put(arguments)
     tensors = setup.tensors(twin_input)
 

@@ -9,7 +9,7 @@ import numpy as np
 import orbax.checkpoint as ocp
 from etils import epath
 
-from jvad.errors import require
+from jvad.errors import InputError, require
 from jvad.training.history import History
 
 
@@ -47,7 +47,7 @@ class Checkpoints:
         notes = self._read("notes", ocp.args.JsonRestore())
         require(
             notes["signature"] == self._signature,
-            f"{self.folder} holds a checkpoint of another network or seed. "
+            f"{self.folder} holds a checkpoint of another network, seed or way of training. "
             "Delete that folder to start afresh, or go back to the earlier settings.",
         )
         named = _by_name(self._template)
@@ -60,7 +60,13 @@ class Checkpoints:
         self._manager.close()
 
     def _read(self, item: str, how: Any) -> Any:
-        return self._manager.restore(self.latest_step, args=ocp.args.Composite(**{item: how}))[item]
+        args = ocp.args.Composite(**{item: how})
+        try:
+            return self._manager.restore(self.latest_step, args=args)[item]
+        except Exception as error:  # Orbax wraps a failed read in a bare Exception
+            raise InputError(
+                f"{self.folder}: the checkpoint cannot be read. Delete that folder to start afresh."
+            ) from error
 
 
 def _by_name(tree: Any) -> dict[str, np.ndarray]:

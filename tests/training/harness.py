@@ -5,6 +5,7 @@ To join, add `cases/<name>.py` with a function `case() -> Case`: tiny, and with 
 
 import dataclasses
 import importlib
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,10 @@ import optax
 
 from jvad.training import LoopConfig, SeededBatches, Task, Trained, train
 
-NAMES = sorted(path.stem for path in (Path(__file__).parent / "cases").glob("[a-z]*.py"))
+# JVAD_TEST_NETWORKS=toy,convlstm narrows a run, in the worker processes too.
+NAMES = os.environ.get("JVAD_TEST_NETWORKS", "").replace(",", " ").split() or sorted(
+    path.stem for path in (Path(__file__).parent / "cases").glob("[a-z]*.py")
+)
 STEPS = 4
 
 

@@ -1,4 +1,4 @@
-"""A regression that uses all that the engine offers: batch norm, noise, constants, weighted rows."""
+"""A regression that uses all that the engine offers: batch norm, noise, constants, row weights."""
 
 import flax.linen as nn
 import jax
