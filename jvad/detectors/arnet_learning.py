@@ -1,0 +1,196 @@
+"""Training AR-Net on bags of features. Needs no video library, so it runs on a bare GPU image."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from flax import traverse_util
+from jaxtyping import Array, Float
+
+from jvad.detectors.arnet_bags import Bag, Bags, Draw
+from jvad.errors import require
+from jvad.nets.arnet import (
+    ClipScorer,
+    center_loss,
+    dropout_factors,
+    dynamic_mil_loss,
+    k_max_mil_loss,
+    top_clips,
+)
+from jvad.training import LoopConfig, Mode, Outcome, SeededBatches, Task, train
+
+Arrays = Mapping[str, np.ndarray]
+
+TRAINING = LoopConfig(steps=1000)
+
+# A feature that hardly varied in training would otherwise be magnified without limit.
+_LEAST_DEVIATION = 0.1  # of the typical one
+
+
+@dataclass(frozen=True)
+class LearningConfig:
+    """The network, its losses and its optimiser."""
+
+    hidden_width: int = 256  # 0: as wide as the features
+    dropout: float = 0.5
+    standardize: bool = True  # signed square root, then zero mean and unit variance
+    # One random offset is added to all of a video's clips. It hides what scene the video shows,
+    # and leaves how its clips differ. This is its deviation as a share of a vector's length.
+    scene_noise: float = 0.07
+    dynamic_mil: bool = True  # false: the k-max baseline, one cross-entropy a video
+    alpha: int = 4  # one clip in this many counts as a video's top
+    center_weight: float = 20.0
+    center_counts_padding: bool = False  # as the authors' code does
+    pairs: int = 32  # a batch is this many anomalous videos and as many normal ones
+    max_clips: int = 128  # of one video in one batch
+    learning_rate: float = 3e-4
+    cosine_decay: bool = True
+    weight_decay: float = 5e-3  # added to the gradient
+    resident_mb: int = 1024  # features up to this size stay on the device; more stay on disk
+
+    def __post_init__(self) -> None:
+        for name in ("alpha", "pairs", "max_clips"):
+            require(getattr(self, name) >= 1, f"learning.{name} must be at least 1.")
+        for name in ("hidden_width", "scene_noise", "center_weight", "weight_decay", "resident_mb"):
+            require(getattr(self, name) >= 0, f"learning.{name} must not be negative.")
+        require(0 <= self.dropout < 1, "learning.dropout must be at least 0 and below 1.")
+        require(self.learning_rate > 0, "learning.learning_rate must be above 0.")
+        require(
+            self.standardize or not self.scene_noise,
+            "learning.scene_noise needs learning.standardize. Set the noise to 0 to do without.",
+        )
+
+
+def learn(
+    examples: Sequence[Bag],
+    config: LearningConfig,
+    training: LoopConfig,
+    *,
+    seed: int,
+    folder: str | os.PathLike[str] | None = None,
+) -> dict[str, np.ndarray]:
+    """The arrays that `clip_logits` needs, from the last step."""
+    bags = Bags(examples, config.pairs, config.max_clips)
+    task = make_task(bags, config, training.steps, seed)
+    batches = SeededBatches(bags.draw, seed, partial(load_batch, bags, config))
+    trained = train(task, batches, training, seed=seed, folder=folder, name="Training AR-Net")
+    return traverse_util.flatten_dict(trained.variables, sep="/") | task.constants["scaling"]
+
+
+def clip_logits(arrays: Arrays, features: Float[Array, "*clip width"]) -> Float[Array, "*clip"]:
+    """Each clip's own logit, before any context."""
+    params = traverse_util.unflatten_dict(dict(arrays), sep="/")["params"]
+    scorer = ClipScorer(len(params["hidden"]["bias"]))
+    return jnp.asarray(scorer.apply({"params": params}, _scaled(features, arrays)))
+
+
+def make_task(bags: Bags, config: LearningConfig, steps: int, seed: int) -> Task:
+    scorer = ClipScorer(config.hidden_width or bags.width)
+    variables = jax.jit(scorer.init)(jax.random.key(seed), np.zeros(bags.width, np.float32))
+    rate = config.learning_rate
+    optimizer = optax.chain(
+        optax.add_decayed_weights(config.weight_decay),
+        optax.adam(optax.cosine_decay_schedule(rate, steps) if config.cosine_decay else rate),
+    )
+    constants = {
+        "scaling": _fit_scaling(bags) if config.standardize else {},
+        "table": bags.table() if _resident(bags, config) else None,
+    }
+    return Task(partial(_loss, config), variables, optimizer, constants)
+
+
+def load_batch(bags: Bags, config: LearningConfig, draw: Draw) -> dict[str, np.ndarray]:
+    batch = {"lengths": draw.lengths, "longest": draw.longest}
+    if _resident(bags, config):
+        return batch | {"rows": bags.rows(draw)}
+    return batch | {"features": bags.read(draw)}
+
+
+def _resident(bags: Bags, config: LearningConfig) -> bool:
+    return bags.size_bytes <= config.resident_mb * 1e6
+
+
+def _signed_root(values: Any) -> Any:
+    """Pooled activations have long tails, and a few would otherwise outweigh the rest."""
+    xp = values.__array_namespace__()
+    return xp.sign(values) * xp.sqrt(xp.abs(values))
+
+
+def _fit_scaling(bags: Bags) -> dict[str, np.ndarray]:
+    mean, deviation = bags.moments(_signed_root)
+    typical = np.sqrt(np.mean(deviation**2))
+    require(
+        typical > 1e-6 * np.abs(mean).max(),
+        "Every clip has the same features, so there is nothing to learn. Check the inputs.",
+    )
+    scale = 1 / np.maximum(deviation, _LEAST_DEVIATION * typical)
+    return {"mean": mean.astype(np.float32), "scale": scale.astype(np.float32)}
+
+
+def _scaled(features: Array, scaling: Arrays) -> Array:
+    if "mean" not in scaling:
+        return features
+    return (_signed_root(features) - scaling["mean"]) * scaling["scale"]
+
+
+def _loss(config: LearningConfig, variables: Any, batch: Any, mode: Mode) -> Outcome:
+    scorer = ClipScorer(len(variables["params"]["hidden"]["bias"]), mode.dtype)
+
+    def score(variables: Any, features: Array, kept: Array) -> Array:
+        return jnp.asarray(scorer.apply(variables, features, kept))
+
+    (anomalous, anomalous_kept, anomalous_valid), (normal, normal_kept, normal_valid) = (
+        _side(config, scorer.hidden_width, batch, mode, side) for side in (0, 1)
+    )
+    # Only the top clips of an anomalous video get a gradient. Finding them first and scoring them
+    # again is cheaper than a backward pass over all of them.
+    found = score(jax.lax.stop_gradient(variables), anomalous, anomalous_kept)
+    top, anomalous_counted = top_clips(found, anomalous_valid, config.alpha)
+    pick = partial(jnp.take_along_axis, indices=top[..., None], axis=1, mode="promise_in_bounds")
+    anomalous_top = score(variables, pick(anomalous), pick(anomalous_kept))
+
+    logits = score(variables, normal, normal_kept)
+    top, normal_counted = top_clips(logits, normal_valid, config.alpha)
+    normal_top = jnp.take_along_axis(logits, top, axis=1)
+
+    per_video = dynamic_mil_loss if config.dynamic_mil else k_max_mil_loss
+    losses = per_video(anomalous_top, anomalous_counted, True)
+    losses += per_video(normal_top, normal_counted, False)
+    if config.dynamic_mil:  # a mean over clips, so that long videos weigh more
+        mil = mode.sum(losses) / (mode.sum(anomalous_counted) + mode.sum(normal_counted))
+    else:
+        mil = mode.mean(losses) / 2
+
+    if quirk := config.center_counts_padding:
+        normal_valid = jnp.arange(logits.shape[1]) < batch["longest"][:, None]
+    center = mode.mean(center_loss(jax.nn.sigmoid(logits), normal_valid, unbiased=quirk))
+    return Outcome(mil + config.center_weight * center, {"mil": mil, "center": center})
+
+
+def _side(
+    config: LearningConfig, hidden_width: int, batch: Any, mode: Mode, side: int
+) -> tuple[Array, Array, Array]:
+    """The anomalous (0) or normal (1) videos: their features, dropout factors and real clips."""
+    table = mode.constants["table"]
+    features = batch["features"][:, side] if table is None else table[batch["rows"][:, side]]
+    _, clips, width = features.shape
+    valid = jnp.arange(clips) < batch["lengths"][:, side, None]
+
+    def randomness(row_key: Array) -> tuple[Array, Array]:
+        for_noise, for_dropout = jax.random.split(jax.random.fold_in(row_key, side))
+        kept = dropout_factors(for_dropout, (clips, hidden_width), config.dropout, mode.dtype)
+        return jax.random.normal(for_noise, (1, width)), kept
+
+    noise, kept = jax.vmap(randomness)(mode.row_keys)
+    features = _scaled(features, mode.constants["scaling"])
+    if config.scene_noise:
+        features += config.scene_noise * width**0.5 * noise
+    if config.center_counts_padding:
+        features = jnp.where(valid[..., None], features, 0)
+    return features.astype(mode.dtype), kept, valid
