@@ -11,9 +11,10 @@ from data_builders.packing import Video
 from jvad.data.labels import NORMAL, Labels, VideoLabels, read_labels
 from jvad.data.labels.benchmarks import visible
 from jvad.errors import InputError, require
-from jvad.progress import warn
+from jvad.progress import note, warn
 from jvad.video.chunks import Clip
 from jvad.video.source import DEFAULT_FPS, Source
+from jvad.video.stills import FrameFolder
 
 _SEARCH_DEPTH = 4
 
@@ -25,7 +26,7 @@ class SourceBuilder(VideoBuilder):
     """
 
     download: ClassVar[str] = ""
-    official_counts: ClassVar[tuple[int, ...]] = ()  # of training and test videos
+    official_counts: ClassVar[tuple[int, int] | None] = None  # of training and test videos
     default_fps: ClassVar[float] = DEFAULT_FPS
 
     def __init__(
@@ -40,7 +41,7 @@ class SourceBuilder(VideoBuilder):
         require(self.source.exists(), f"{source}: no such file or folder.\n{self.download}".strip())
         require(fps is None or 0 < fps < 1e4, "--fps must be above 0, and below 10000.")
         self.given_labels = None if labels is None else read_labels(Path(labels))
-        self.fps = fps or self.default_fps
+        self.fps, self._fps_is_assumed = fps or self.default_fps, fps is None
         super().__init__(**options)
 
     @abstractmethod
@@ -51,12 +52,15 @@ class SourceBuilder(VideoBuilder):
         splits = self.list_videos()
         if not any(splits.values()):
             raise self.missing("videos")
-        for split, official in zip(("train", "test"), self.official_counts, strict=False):
-            if len(splits[split]) != official:
-                warn(
-                    f"{self.source} has {len(splits[split])} {split} videos, and the official "
-                    f"dataset {official}. Results will not compare with published ones."
-                )
+        sources = (video.clip.source for videos in splits.values() for video in videos)
+        if self._fps_is_assumed and any(isinstance(source, FrameFolder) for source in sources):
+            note(f"Folders of frames are taken as {self.fps:g} frames/s; --fps changes that.")
+        counts = len(splits.get("train", ())), len(splits.get("test", ()))
+        if (official := self.official_counts) and official != counts:
+            warn(
+                f"{self.source} has {counts[0]} training and {counts[1]} test videos, not the "
+                f"official {official[0]} and {official[1]}: results will not match published ones."
+            )
         return splits
 
     def search(self, pattern: str) -> list[Path]:

@@ -11,7 +11,7 @@ from jvad.data.manifest import StoredLabels, StoredVideo
 from jvad.data.records import as_jpeg
 from jvad.errors import require
 from jvad.video.chunks import Chunk, Clip, Picture, Timeline
-from jvad.video.source import WHOLE, Frame, Span, fingerprint_of
+from jvad.video.source import WHOLE, Frame, Source, Span, fingerprint_of
 
 # A record is read whole, so it is about as long as a training window.
 _RECORD_PICTURES = 8
@@ -51,13 +51,16 @@ class Video:
     labels: VideoLabels = field(default_factory=VideoLabels)
 
     def check_labels(self) -> None:
-        """Compare the labels with the number of the last frame, decoding only the very end."""
+        """Refuse labels that do not fit the video, before it is decoded."""
         if self.labels.spans or self.labels.frame_count or self.labels.masks:
             source = self.clip.source
-            end = source.frames([Span(max(source.info.duration_s - _LAST_SECONDS, 0))])
-            last = max((item.number for item in end if isinstance(item, Frame)), default=None)
-            count = None if last is None else last + 1
-            self.labels.check(self.clip.name, count, source.info.duration_s)
+            self.labels.check(source.name, count_frames(source) or None, source.info.duration_s)
+
+
+def count_frames(source: Source) -> int:
+    """Decodes only the very end, since headers miscount. 0 if the video stops well before that."""
+    end = source.frames([Span(max(source.info.duration_s - _LAST_SECONDS, 0))])
+    return max((item.number + 1 for item in end if isinstance(item, Frame)), default=0)
 
 
 @dataclass

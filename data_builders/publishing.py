@@ -76,8 +76,8 @@ def _is_current(folder: epath.Path, builder: VideoBuilder) -> bool:
 
 
 def _check_space(builder: VideoBuilder, folder: epath.Path) -> None:
-    videos, raw_gb = len(builder.packers), builder.raw_bytes / 1e9
-    note(f"Preparing {videos} videos: {raw_gb:.2f} GB of pictures before compression")
+    raw_gb = builder.raw_bytes / 1e9
+    note(f"Writing {raw_gb:.2f} GB of pictures, before compression, as shards")
     if "://" in str(folder):
         return
     free_gb = shutil.disk_usage(folder).free / 1e9

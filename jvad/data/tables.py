@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ _HEADER_SEARCH_ROWS = 30
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.'\u2019 \u00a0\u202f])\d{3}(\1\d{3})*", re.ASCII)
 _WHOLE = re.compile(r"\+?(\d{1,15})([.,]0*)?")
+_EXPONENT = re.compile(r"\d\.?\d*e[+-]?\d\d?", re.IGNORECASE)  # as `numpy.savetxt` writes
 _CLOCK = re.compile(r"\+?(?:(?:(\d{1,6}):)?(\d{1,6}):)?(\d{1,12}(?:\.\d*)?|\.\d+)(?: ?s)?")
 
 _SYNONYMS = {
@@ -78,6 +80,8 @@ class Row:
             return int(whole[1])
         if grouped and len(cell) < 20:
             return int(cell.replace(grouped[1], ""))
+        if _EXPONENT.fullmatch(cell) and float(cell).is_integer() and float(cell) < 1e15:
+            return int(float(cell))
         raise self.refusal(column, "Write a whole number, 0 or more.")
 
     def seconds(self, column: str) -> float:
@@ -86,6 +90,8 @@ class Row:
         if not self.decimal_comma and "," in cell and _GROUPED.fullmatch(cell):
             readings = f"{cell.replace(',', '.')} or {cell.replace(',', '')}"
             raise self.refusal(column, f"Write {readings}, whichever is meant.")
+        if _EXPONENT.fullmatch(cell):
+            return float(cell)
         if clock := _CLOCK.fullmatch(cell.replace(",", ".")):
             hours, minutes, seconds = (float(part or 0) for part in clock.groups())
             if not (clock[1] and minutes >= 60) and not (clock[2] and seconds >= 60):
@@ -125,9 +131,7 @@ def read_table(path: Path, *layouts: tuple[str, ...]) -> Table:
 
 
 def read_text(path: Path) -> str:
-    """The text of a small file, in any of the encodings that Excel and Notepad write."""
-    from charset_normalizer import from_bytes
-
+    """The text of a small file, in UTF-8 or UTF-16, with or without a byte order mark."""
     try:
         require(
             path.stat().st_size <= MAX_TABLE_BYTES,
@@ -136,9 +140,12 @@ def read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from error
-    text = from_bytes(data, cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"]).best()
-    require(text is not None, f'{path} is not text. Save it as "CSV UTF-8".')
-    return str(text)
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        # Guessing a code page would quietly turn one video's name into another.
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f'{path}, line {line} is not UTF-8. Save it as "CSV UTF-8".') from None
 
 
 def _records(text: str, delimiter: str, path: Path) -> Iterator[tuple[str, list[str]]]:

@@ -1,5 +1,6 @@
 """Label files in jvad's own three CSV layouts."""
 
+import re
 from collections import defaultdict
 from difflib import get_close_matches
 from pathlib import Path
@@ -13,11 +14,9 @@ _FRAMES = ("video", "start_frame", "end_frame")
 _SECONDS = ("video", "start_s", "end_s")
 _WHOLE = ("video", "label")
 _WORDS = {
-    ANOMALOUS: ("1", "1.0", "1,0", "1.00", "true", "yes", "y", "anomalous", "anomaly", "abnormal"),
-    NORMAL: ("0", "0.0", "0,0", "0.00", "false", "no", "n", "normal"),
+    ANOMALOUS: re.compile(r"1([.,]0*)?(e\+0+)?|true|yes|y|anomalous|anomaly|abnormal|real"),
+    NORMAL: re.compile(r"0([.,]0*)?(e\+0+)?|false|no|n|normal|harmless"),
 }
-_LABELS = {word: label for label, words in _WORDS.items() for word in words}
-_LABELS |= {"real": ANOMALOUS, "harmless": NORMAL}
 
 
 def read_csv_labels(path: Path) -> Labels:
@@ -83,6 +82,7 @@ def _read_box(row: Row) -> tuple[int, int, int, int] | None:
 
 
 def _read_label(row: Row) -> int:
-    if (label := _LABELS.get(row.cells["label"].casefold())) is None:
-        raise row.refusal("label", "Write 1 for anomalous or 0 for normal.")
-    return label
+    for label, words in _WORDS.items():
+        if words.fullmatch(row.cells["label"].casefold()):
+            return label
+    raise row.refusal("label", "Write 1 for anomalous or 0 for normal.")
