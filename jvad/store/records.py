@@ -27,6 +27,7 @@ class VideoRecord:
     duration_s: float = 0.0  # scored
     started_at: datetime | None = None
     peak_score: float | None = None
+    footage: str = ""  # fingerprint of the footage alone
     fingerprint: str = ""  # of the footage, the model and the settings that it was scored with
 
 

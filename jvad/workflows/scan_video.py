@@ -45,6 +45,7 @@ class VideoScan:
             height=info.height,
             fps=info.fps,
             started_at=info.started_at,
+            footage=clip.source.fingerprint,
             fingerprint=fingerprint,
         )
         try:
