@@ -20,6 +20,9 @@ def events(
     labels: Annotated[
         Path | None, Option(metavar="FILE", help="Labelled spans to draw in the report.")
     ] = None,
+    clips: Annotated[
+        int | None, Option(metavar="N", help="How many events get a clip. 20 to 100 by default.")
+    ] = None,
 ) -> None:
     """List a run's events again, at another sensitivity, without rescoring."""
     with working():
@@ -29,5 +32,6 @@ def events(
             report=report,
             annotate=annotate,
             labels=labels,
+            clips=clips,
         )
     show_run(result)

@@ -1,7 +1,7 @@
 """Frame-level and video-level metrics. Frames whose label is unknown take no part."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +20,7 @@ class LabelledScores:
     scores: np.ndarray
     truth: np.ndarray
     video_label: bool | None = None
+    times_s: np.ndarray | None = None  # for plots only
 
     @cached_property
     def known_scores(self) -> np.ndarray:
@@ -45,7 +46,7 @@ class LabelledScores:
     def rescaled(self) -> "LabelledScores":
         """With the scores stretched to span 0 to 1, as many papers do before taking the AUC."""
         stretched = (self.scores - self.scores.min()) / (np.ptp(self.scores) or 1)
-        return LabelledScores(self.name, stretched, self.truth, self.video_label)
+        return replace(self, scores=stretched)
 
 
 def pooled_curve(videos: Sequence[LabelledScores]) -> Curve | None:

@@ -2,11 +2,13 @@
 
 import csv
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from natsort import natsorted
+from numpy.typing import ArrayLike
 
 from jvad.errors import InputError, require
 
@@ -22,9 +24,22 @@ class ScoreCurve:
     frames: np.ndarray
     times_s: np.ndarray
     scores: np.ndarray
+    numbered: bool = True  # False: the frames are only assumed to count up from 0
+    timed: bool = True  # False: the times come from an assumed frame rate
+
+    @classmethod
+    def of(cls, name: str, scores: ArrayLike, fps: float) -> "ScoreCurve":
+        """From one score for each frame."""
+        return _checked(name, name, {"score": _one_dimensional(name, np.asarray(scores))}, fps)
+
+    def spread_over(self, frame_count: int, fps: float) -> "ScoreCurve":
+        """Scores of equal segments, each repeated for its frames."""
+        frames = np.arange(frame_count)
+        scores = self.scores[frames * len(self.scores) // frame_count]
+        return ScoreCurve(self.name, frames, frames / fps, scores, numbered=False, timed=False)
 
 
-def read_score_folder(folder: Path, fps: float, skip: Path | None = None) -> list[ScoreCurve]:
+def read_score_folder(folder: Path, fps: float, skip: Sequence[Path] = ()) -> list[ScoreCurve]:
     """Every score file below `folder` but `skip`, named by its path there without the suffix.
 
     `fps` gives times to files that have none.
@@ -32,13 +47,14 @@ def read_score_folder(folder: Path, fps: float, skip: Path | None = None) -> lis
     require(folder.exists(), f"{folder}: no such folder. Give a run, or a folder of score files.")
     if folder.is_file():
         return [read_score_file(folder, folder.stem, fps)]
+    skipped = {path.resolve() for path in skip}
     paths: dict[str, Path] = {}
     for path in natsorted(folder.rglob("*")):
         relative = path.relative_to(folder)
         hidden = any(part.startswith(".") for part in relative.parts)
         if hidden or path.suffix.lower() not in _SUFFIXES or not path.is_file():
             continue
-        if skip and path.resolve() == skip.resolve():
+        if path.resolve() in skipped:
             continue
         name = relative.with_suffix("").as_posix()
         require(name not in paths, f"{paths.get(name)} and {path} score the same video. Keep one.")
@@ -56,6 +72,10 @@ def read_score_file(path: Path, name: str, fps: float) -> ScoreCurve:
     except (OSError, ValueError, EOFError) as error:
         cause = str(error).splitlines()[0].rstrip(".")
         raise InputError(f"{path}: not readable as scores ({cause}).\n{_EXPECTED}") from error
+    return _checked(path, name, columns, fps)
+
+
+def _checked(path: Path | str, name: str, columns: dict[str, np.ndarray], fps: float) -> ScoreCurve:
     scores = columns["score"]
     require(len(scores), f"{path}: holds no scores. {_EXPECTED}")
     for column, values in columns.items():
@@ -70,7 +90,8 @@ def read_score_file(path: Path, name: str, fps: float) -> ScoreCurve:
         frames[0] >= 0 and (np.diff(frames) > 0).all(),
         f"{path}: frame numbers must rise, from 0 or more. Put one video in each file, in order.",
     )
-    return ScoreCurve(name, frames, columns.get("time_s", frames / fps), scores)
+    times_s = columns.get("time_s", frames / fps)
+    return ScoreCurve(name, frames, times_s, scores, "frame" in columns, "time_s" in columns)
 
 
 def _read_array(path: Path) -> dict[str, np.ndarray]:
@@ -92,6 +113,6 @@ def _read_text(path: Path) -> dict[str, np.ndarray]:
         return dict(zip(names, table.T, strict=True))
 
 
-def _one_dimensional(path: Path, values: np.ndarray) -> np.ndarray:
+def _one_dimensional(path: Path | str, values: np.ndarray) -> np.ndarray:
     require(values.squeeze().ndim <= 1, f"{path}: holds a table of {values.shape}. {_EXPECTED}")
     return values.astype(np.float64).ravel()
