@@ -31,8 +31,8 @@ from jvad.training.step import Step
 
 CAPTION_ROWS = 36
 FPS = 30
-# As in `TsnConfig`, which cannot be imported without PyAV.
-STEPS, SCORE_EVERY_FRAMES, SMOOTH_S = 100, 3, 0.4
+# As in `jvad.detectors.tsn`, which cannot be imported without PyAV.
+STEPS, SCORE_EVERY_FRAMES, SMOOTH_S, SHORTEST_EXAMPLE_S = 100, 3, 0.4, 0.2
 SNIPPETS_AT_ONCE = 32
 
 
@@ -51,7 +51,7 @@ class Video:
 
 
 class UmnClip:
-    """One clip, whole for scoring, and cut into a normal and an escape video for training."""
+    """One clip, whole for scoring, and cut into normal and escape videos for training."""
 
     def __init__(self, path, first, last, snippets):
         capture, frames = cv2.VideoCapture(str(path)), []
@@ -64,8 +64,12 @@ class UmnClip:
             return np.stack([cv2.resize(x, size, interpolation=cv2.INTER_AREA) for x in thinned])
 
         uncropped = snippets.uncropped_width, snippets.uncropped_height
-        self.normal = Video(drawn(frames[:first], *uncropped))
-        self.escape = Video(drawn(frames[first : last + 1], *uncropped))
+        parts = [(frames[:first], 0), (frames[first : last + 1], 1), (frames[last + 1 :], 0)]
+        self.examples = [
+            (Video(drawn(part, *uncropped)), label)
+            for part, label in parts
+            if len(part) >= SHORTEST_EXAMPLE_S * FPS
+        ]
         self.whole = drawn(frames, snippets.width, snippets.height)
         self.truth = np.isin(np.arange(len(frames)), np.arange(first, last + 1))
 
@@ -98,9 +102,9 @@ def held_out_scores(clips, settings, imagenet, seeds):
     for seed, variables in zip(seeds, starts, strict=True):
         scores = []
         for held in clips:
-            others = [clip for clip in clips if clip is not held]
-            videos = [video for clip in others for video in (clip.normal, clip.escape)]
-            batches = video_batches(videos, np.arange(len(videos)) % 2, snippets, learning, seed)
+            examples = [example for clip in clips if clip is not held for example in clip.examples]
+            videos, labels = zip(*examples, strict=True)
+            batches = video_batches(videos, np.array(labels), snippets, learning, seed)
             state = start(variables, seed)
             for _ in range(training.steps):
                 state, _ = learn(state, next(batches), None)
