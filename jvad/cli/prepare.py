@@ -27,6 +27,9 @@ def prepare(
         Path | None, Option(metavar="FILE", help="Labels, in place of the dataset's own.")
     ] = None,
     fps: Annotated[float | None, Option(metavar="RATE", help="For folders of frames.")] = None,
+    workers: Annotated[
+        int | None, Option(metavar="N", help="One a core by default, as far as 1.5 GB allows.")
+    ] = None,
     jpeg: Annotated[
         int | None, _smaller(metavar="QUALITY", help="Store JPEG, such as 90. Lossless by default.")
     ] = None,
@@ -48,6 +51,7 @@ def prepare(
             grey=grey,
             max_fps=max_fps,
             jpeg=jpeg,
+            workers=workers,
         )
     _show(prepared)
     if prepared.problems:

@@ -58,12 +58,13 @@ def prepare(
     grey: bool = False,
     max_fps: float | None = None,
     jpeg: int | None = None,
+    workers: int | None = None,
 ) -> Prepared:
     """Write a benchmark in its official layout, or a `folder` of videos, as a TFDS dataset.
 
     `labels` replaces the dataset's own, and `fps` times folders of frames. Pictures are stored as
     they are, unless shrunk to a `height`, made `grey`, thinned to `max_fps` or given a `jpeg`
-    quality.
+    quality. By default there are as many `workers` as cores, or as fit in 1.5 GB of memory.
     """
     builder_type = builder_class(dataset)
 
@@ -74,7 +75,12 @@ def prepare(
     builder, built = build_into(
         out,
         lambda data_dir: builder_type(
-            source=source, labels=labels, fps=fps, storage=storage, data_dir=data_dir
+            source=source,
+            labels=labels,
+            fps=fps,
+            storage=storage,
+            workers=workers,
+            data_dir=data_dir,
         ),
     )
     splits = {split: prepared_videos(out, split) for split in read_manifest(out).splits}

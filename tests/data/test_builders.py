@@ -78,8 +78,25 @@ def test_ucsd(ucsd, tmp_path, caplog):
     assert by_frame(split(prepared, "train")["Train001"]) == [0] * 12
 
 
+def test_worker_processes_write_the_same_shards_and_pass_on_warnings(
+    ucsd, tmp_path, caplog, monkeypatch
+):
+    (ucsd / "Test/Test001/005.tif").write_bytes(b"")
+    monkeypatch.setattr("data_builders.writing._SHARD_BYTES", 1)
+    prepare("ucsd_ped1", ucsd, tmp_path / "threads", workers=1)
+    caplog.clear()
+    monkeypatch.setattr("data_builders.writing._WORTH_PROCESSES_BYTES", 0)
+    prepare("ucsd_ped1", ucsd, tmp_path / "processes", workers=2)
+    assert caplog.text.count("005.tif") == 1
+    ours, theirs = (split(tmp_path / name, "test") for name in ("threads", "processes"))
+    assert len({video.stored.shard for video in theirs.values()}) == 2
+    for name, video in ours.items():
+        assert video.stored == theirs[name].stored
+        np.testing.assert_array_equal(video.pictures(range(12)), theirs[name].pictures(range(12)))
+
+
 def test_counts_are_checked_before_anything_is_written(ucsd, tmp_path, monkeypatch):
-    monkeypatch.delattr("data_builders.base.ArrayRecordWriter")
+    monkeypatch.delattr("data_builders.base.write_shards")
     (ucsd / "Test/Test002/012.tif").unlink()
     with pytest.raises(InputError, match="Test002 has 11 frames, but there are masks for 12"):
         prepare("ucsd_ped1", ucsd, tmp_path / "out")
