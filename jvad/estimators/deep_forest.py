@@ -5,7 +5,7 @@ Zhou and Feng, "Deep Forest" (arXiv:1702.08835).
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
@@ -23,8 +23,8 @@ _IMAGES_A_PASS = 4096
 
 @dataclass(frozen=True)
 class DeepForestConfig:
-    scanning: ScanningConfig = field(default_factory=ScanningConfig)
-    cascade: CascadeConfig = field(default_factory=CascadeConfig)
+    scanning: ScanningConfig = ScanningConfig()
+    cascade: CascadeConfig = CascadeConfig()
     stop_on: Literal["validation", "training"] = "validation"
     """`training` uses no folds: it grows a third of the trees, and layers see leaked labels."""
     folds: int = 3

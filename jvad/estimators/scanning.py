@@ -27,7 +27,9 @@ class ScanningConfig:
     """The share of a window that the next one covers again. The step is at least one pixel."""
     pool: int = 2
     """Vectors are averaged over squares of this many windows a side."""
-    forest: ForestConfig = ForestConfig(trees=8, max_depth=10, min_leaf_samples=10, max_positives=2000)  # fmt: skip
+    forest: ForestConfig = ForestConfig(
+        trees=8, max_depth=10, min_leaf_samples=10, max_positives=2000
+    )
 
     def __post_init__(self) -> None:
         require(all(size >= 1 for size in self.windows_px), "windows_px must all be at least 1")
@@ -68,7 +70,7 @@ def fit_scanning(
     """A layer for each window size, and the training images' out-of-fold features."""
     require(
         max(config.windows_px, default=1) <= min(images.shape[1:3]),
-        f"windows_px {list(config.windows_px)} do not fit images of {list(images.shape[1:3])} pixels",
+        f"Windows of {config.windows_px} pixels do not fit images of {images.shape[1:3]}",
     )
     layers, features = [], []
     for window_px in config.windows_px:

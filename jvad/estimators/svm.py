@@ -1,7 +1,6 @@
 """A one-class SVM with an RBF kernel: fitted by scikit-learn, scored as a matrix product."""
 
-from collections.abc import Mapping
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -32,13 +31,6 @@ class OneClassSvm(NamedTuple):
         """
         exponents = self._exponents(features) + jnp.log(self.weights)
         return jnp.log(self.rho) - jax.nn.logsumexp(exponents, axis=1)
-
-    def to_arrays(self, prefix: str) -> dict[str, np.ndarray]:
-        return {f"{prefix}/{name}": array for name, array in self._asdict().items()}
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], prefix: str) -> Self:
-        return cls(*(arrays[f"{prefix}/{name}"] for name in cls._fields))
 
     def _exponents(self, features: ArrayLike) -> Float[Array, "sample vector"]:
         # |a - b|^2 = |a|^2 - 2ab + |b|^2 cancels badly in float32 far from the origin.

@@ -35,7 +35,7 @@ class Sdae(nn.Module):
     def __call__(
         self, inputs: Float[Array, "row width"], start: int = 0, stop: int | None = None
     ) -> tuple[Float[Array, "row code"], Float[Array, "row width"]]:
-        """The code and the reconstruction of what layer `start` takes in, by layers `start:stop`."""
+        """The code and the reconstruction of layer `start`'s input, by layers `start:stop`."""
         code = hidden = self.encode(inputs, start, stop)
         for layer in reversed(self.decoder[start:stop]):
             hidden = self._activate(layer(hidden))

@@ -3,7 +3,6 @@
 import doctest
 
 import numpy as np
-import pytest
 from sklearn.datasets import load_digits, make_classification
 from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import check_estimator

@@ -5,14 +5,14 @@ import pytest
 from sklearn.svm import OneClassSVM
 
 from jvad.estimators.fusion import fusion_weights, project_onto_simplex, subspace_energy
-from jvad.estimators.svm import OneClassSvm, fit_svm
+from jvad.estimators.svm import fit_svm
 
 
 @pytest.mark.parametrize("offset", [0, 300])
 def test_the_matrix_product_equals_decision_function(offset):
     rng = np.random.default_rng(0)
     normal, unseen = ((offset + rng.normal(0, sd, (400, 16))).astype(np.float32) for sd in (1, 1.5))
-    svm = OneClassSvm.from_arrays(fit_svm(normal, nu=0.1).to_arrays("svm"), "svm")
+    svm = fit_svm(normal, nu=0.1)
     reference = OneClassSVM(nu=0.1, gamma=1 / normal.var(axis=0, dtype=float).sum()).fit(normal)
     scaled = -0.1 * 400 * svm.score(unseen)
     np.testing.assert_allclose(scaled, reference.decision_function(unseen), atol=1e-4)
