@@ -49,6 +49,7 @@ def _jvad(
 def main() -> None:
     # NumPy's matrix threads spin while they wait, and slow the decoder and XLA down.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # so do OpenCV's, on pictures this small
     try:
         app()
     except JvadError as error:

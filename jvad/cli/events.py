@@ -20,9 +20,7 @@ def events(
     labels: Annotated[
         Path | None, Option(metavar="FILE", help="Labelled spans to draw in the report.")
     ] = None,
-    clips: Annotated[
-        int | None, Option(metavar="N", help="How many events get a clip. 20 to 100 by default.")
-    ] = None,
+    clips: options.Clips = None,
 ) -> None:
     """List a run's events again, at another sensitivity, without rescoring."""
     with working():

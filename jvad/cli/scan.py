@@ -23,6 +23,7 @@ def scan(
         float, Option(metavar="RATE", help="Sensitivity: higher lists more.")
     ] = 1.0,
     report: options.Report = True,
+    clips: options.Clips = None,
     annotate: options.Annotate = False,
     maps: Annotated[bool, Option("--maps", help="Keep every frame's heat map.")] = False,
     refit: Annotated[bool, Option("--refit", help="Fit the run's model anew.")] = False,
@@ -51,6 +52,7 @@ def scan(
             normal=normal or None,
             false_alarms_per_hour=false_alarms_per_hour,
             report=report,
+            clips=clips,
             annotate=annotate,
             maps=maps,
             refit=refit,

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
+from jvad.phrases import clock, counted
 from jvad.progress import shown_on
 
 if TYPE_CHECKING:
@@ -69,16 +70,6 @@ def working() -> Iterator[None]:
         log.propagate = True
 
 
-def clock(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds, 1), 60)
-    hours, minutes = divmod(int(minutes), 60)
-    return f"{hours}:{minutes:02d}:{rest:04.1f}" if hours else f"{minutes}:{rest:04.1f}"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def show_run(run: "Run") -> None:
     """The top events, what the user should know, and where the files are."""
     from rich import box
@@ -86,7 +77,7 @@ def show_run(run: "Run") -> None:
 
     footage = clock(sum(video.duration_s for video in run.videos))
     say(
-        f"{_counted(len(run.events), 'event')} in {_counted(len(run.videos), 'video')} ({footage})",
+        f"{counted(len(run.events), 'event')} in {counted(len(run.videos), 'video')} ({footage})",
         "bold",
     )
     if run.events:

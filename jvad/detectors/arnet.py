@@ -14,6 +14,7 @@ import jax
 import numpy as np
 
 from jvad.data.features import FeatureFile
+from jvad.data.labels import VideoLabels
 from jvad.detectors.arnet_bags import Bag
 from jvad.detectors.arnet_context import ContextConfig, scores_in_context
 from jvad.detectors.arnet_features import FeatureKind, as_features
@@ -24,7 +25,8 @@ from jvad.detectors.extractors.config import ExtractorConfig
 from jvad.detectors.extractors.extractor import Extractor, picture_of
 from jvad.detectors.footage import Footage
 from jvad.detectors.scoring import curves
-from jvad.errors import require
+from jvad.errors import InputError, require
+from jvad.events.calibration import ScoreScale
 from jvad.training import LoopConfig
 from jvad.video.chunks import Chunk, Clip, Picture
 from jvad.video.source import Source
@@ -56,10 +58,13 @@ class ArNet(Detector[ArNetConfig]):
     supervision: ClassVar = Supervision.VIDEOS
     reasons: ClassVar = ("like the videos labelled anomalous",)
     reads_features: ClassVar = True
-    even_odds: ClassVar = 0.5
+    score_scale = ScoreScale(own_threshold=0.5)
 
     @classmethod
     def fit(cls, config: ArNetConfig, footage: Footage, context: FitContext) -> Fitted:
+        for clip in footage.clips:
+            if isinstance(clip.source, FeatureFile) and (labels := footage.labels.get(clip.name)):
+                _check_length(clip.source, labels)
         examples = labelled_examples(footage, "arnet")
         both = [*examples.anomalous.clips, *examples.normal.clips]
         clips, kind = as_features(both, config.extractor)
@@ -128,6 +133,17 @@ class ArNet(Detector[ArNetConfig]):
     def _logits(self) -> Callable[[np.ndarray], jax.Array]:
         arrays = {name: array for name, array in self.arrays.items() if name != _KIND}
         return partial(jax.jit(clip_logits), jax.device_put(arrays))
+
+
+def _check_length(file: FeatureFile, labels: VideoLabels) -> None:
+    try:
+        if labels.spans:
+            labels.check(file.name, file.stretches[-1].frames[-1], file.info.duration_s)
+    except InputError as error:
+        if file.record or file.frame_count:
+            raise
+        cause = str(error).splitlines()[0]
+        raise InputError(f"{cause}\nThat counts 16 frames a clip: give --frames CSV.") from None
 
 
 def _bag(clip: Clip, *, anomalous: bool) -> Bag:

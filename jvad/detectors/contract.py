@@ -14,7 +14,7 @@ import numpy as np
 
 from jvad.detectors.footage import Footage
 from jvad.errors import require
-from jvad.events.calibration import Curve
+from jvad.events.calibration import Curve, ScoreScale
 from jvad.events.rules import EventConfig
 from jvad.video.chunks import Chunk, Clip, Picture
 from jvad.video.source import Source
@@ -81,8 +81,7 @@ class Detector(ABC, Generic[Config]):
     reasons: ClassVar[tuple[str, ...]] = ("unusual for this footage",)
     reads_features: ClassVar[bool] = False  # takes feature files as well as video
     one_view: ClassVar[bool] = False  # is tied to places in a view, so each camera gets its own
-    even_odds: ClassVar[float | None] = None  # a classifier's own threshold, used if uncalibrated
-    idle_below: ClassVar[float | None] = None  # lower scores mean that nothing is happening
+    score_scale: ClassVar[ScoreScale] = ScoreScale()
 
     @classmethod
     @abstractmethod

@@ -26,7 +26,7 @@ def labelled_examples(footage: Footage, method: str, shortest_s: float = 0.0) ->
         )
 
     def of_class(label: int, word: str) -> Footage:
-        part = footage._where(reading, lambda truth: truth == label)
+        part = footage.where(reading, lambda truth: truth == label)
         spans = [replace(clip, spans=(span,)) for clip in part.clips for span in clip.spans]
         clips = [clip for clip in spans if clip.duration_s >= shortest_s]
         cause = f"no span of {shortest_s:g} s or more" if spans else "nothing"

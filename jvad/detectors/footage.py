@@ -56,13 +56,13 @@ class Footage:
 
     def normal(self) -> "Footage":
         """Without what is labelled anomalous."""
-        return self._where(lambda labels: labels, lambda truth: truth != ANOMALOUS)
+        return self.where(lambda labels: labels, lambda truth: truth != ANOMALOUS)
 
     def harmless(self) -> "Footage":
         """Only the spans that were themselves labelled normal, as a review does."""
-        return self._where(lambda own: VideoLabels(own.spans), lambda truth: truth == NORMAL)
+        return self.where(lambda own: VideoLabels(own.spans), lambda truth: truth == NORMAL)
 
-    def _where(
+    def where(
         self,
         reading: Callable[[VideoLabels], VideoLabels],
         wanted: Callable[[np.ndarray], np.ndarray],

@@ -28,7 +28,7 @@ from jvad.detectors.tsn_learning import LearningConfig, segment_task
 from jvad.detectors.tsn_picture import attention_rows, spread_snippets
 from jvad.detectors.tsn_snippets import SnippetConfig, video_batches
 from jvad.errors import require
-from jvad.events.calibration import MIN_FOOTAGE_S
+from jvad.events.calibration import MIN_FOOTAGE_S, ScoreScale
 from jvad.nets.resnet_weights import HUB_NAMES, import_resnet
 from jvad.nets.tsn import (
     DIFFERENCE,
@@ -87,7 +87,7 @@ class Tsn(Detector[TsnConfig]):
     config_type = TsnConfig
     supervision = Supervision.VIDEOS
     reasons = tuple(_REASONS.values())
-    even_odds = 0.0
+    score_scale = ScoreScale(own_threshold=0.0)
 
     @classmethod
     def fit(cls, config: TsnConfig, footage: Footage, context: FitContext) -> Fitted:

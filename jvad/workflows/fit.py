@@ -23,10 +23,10 @@ from jvad.runtime import is_first_host, start_jax
 from jvad.store.files import locked
 from jvad.store.model import require_replaceable
 from jvad.video.chunks import Clip, Picture
-from jvad.video.region import Area, Region
+from jvad.video.region import Area
 from jvad.video.source import Source, fingerprint_of
 from jvad.workflows.model import Model, View
-from jvad.workflows.selection import Time, areas, readable, span_between
+from jvad.workflows.selection import Time, readable, region_of, span_between
 
 PathLike = str | os.PathLike[str]
 _PLAN_STAMP = ".plan"
@@ -92,7 +92,7 @@ def fit(
     sources, problems = readable(found, span)
     for problem in problems.values():
         warn(f"Left out of the fit: {problem}")
-    region = Region.parse(crop, areas(ignore), sources[0].info.width, sources[0].info.height)
+    region = region_of(sources, crop, ignore)
     clips = [Clip(source, (span,), region) for source in sources]
     model = fit_footage(recipe, Footage(clips, labels_of(found, labels)), out, checkpoints)
     return replace(model, skipped=tuple(problems))
@@ -131,7 +131,7 @@ def fit_footage(
         for index, group in enumerate(groups):
             context = FitContext(recipe.seed, f"{base}/view{index}", _cached_shards)
             detector, held_out = method.fit(config, group, context)
-            calibration = calibrate(held_out, method.idle_below, method.even_odds)
+            calibration = calibrate(held_out, method.score_scale)
             fitted.append(View(detector, calibration, group.camera, group.clips[0].name))
         region = footage.clips[0].region
         model = Model.of(recipe.method, fitted, region, recipe.seed, footage.duration_s)

@@ -19,14 +19,14 @@ from jvad.store.layout import VideoFiles
 from jvad.store.records import FORMAT, KIND, RECORD, RunRecord, VideoRecord
 from jvad.store.run import Run, require_rate
 from jvad.video.chunks import Clip
-from jvad.video.region import Area, Region
+from jvad.video.region import Area
 from jvad.workflows.events import publish
 from jvad.workflows.fit import PathLike, Recipe, require_suited
 from jvad.workflows.model import Model, load
 from jvad.workflows.own_model import OwnModel
 from jvad.workflows.scan_pool import score_all
 from jvad.workflows.scan_video import VideoScan
-from jvad.workflows.selection import Time, areas, readable, span_between
+from jvad.workflows.selection import Time, readable, region_of, span_between
 
 
 def scan(
@@ -38,6 +38,7 @@ def scan(
     false_alarms_per_hour: float = 1.0,
     report: bool = True,
     maps: bool = False,
+    clips: int | None = None,
     annotate: bool = False,
     refit: bool = False,
     method: str | None = None,
@@ -62,9 +63,8 @@ def scan(
     span = span_between(start, end)
     found = find_sources(inputs, fps=fps, frames=frames)
     sources, problems = readable(found, span)
-    size = sources[0].info.width, sources[0].info.height
     if model is None:
-        region = Region.parse(crop, areas(ignore), *size)
+        region = region_of(sources, crop, ignore)
         own = OwnModel(Recipe.read(method, config, settings, seed), normal, labels, region, fps)
     else:
         require(
@@ -73,15 +73,15 @@ def scan(
         )
         model = model if isinstance(model, Model) else load(model)
         require(method in (None, model.method), f"That model is {model.method}, not {method}.")
-        region = model.region.narrowed(crop, areas(ignore), *size)
-    clips = [Clip(source, (span,), region) for source in sources]
+        region = region_of(sources, crop, ignore, model.region)
+    selected = [Clip(source, (span,), region) for source in sources]
 
     folder = Path(tempfile.mkdtemp(prefix="jvad-") if out is None else out)
     with _claimed(folder) as earlier:
         fit_fingerprint = earlier.fit_fingerprint
         if model is None:
             kept = None if refit else earlier.fit_fingerprint
-            model, fit_fingerprint = own.obtain(folder / "model", clips, found, kept)
+            model, fit_fingerprint = own.obtain(folder / "model", selected, found, kept)
         start_jax()
         for source in sources:
             require_suited(source, model.method)
@@ -100,7 +100,7 @@ def scan(
             calibrations=[view.calibration for view in model.views],
         )
         write_record(folder / RECORD, record)
-        scored = {v.name: v for v in score_all(VideoScan(model, folder, maps), clips)}
+        scored = {v.name: v for v in score_all(VideoScan(model, folder, maps), selected)}
         videos = [
             scored.get(s.name)
             or VideoRecord(
@@ -112,7 +112,7 @@ def scan(
         run = Run(folder, replace(record, videos=videos, finished=True)).at_rate(
             false_alarms_per_hour
         )
-        publish(run, report and out is not None, labels, annotate)
+        publish(run, report and out is not None, labels, annotate, clips=clips, sources=sources)
     if out is None:
         weakref.finalize(run, shutil.rmtree, folder, ignore_errors=True)
     return run

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from jvad.errors import InputError, require
 from jvad.progress import bar
 from jvad.runtime import cores
-from jvad.video.region import Area
+from jvad.video.region import Area, Region
 from jvad.video.source import Source, Span
 
 Time = float | str
@@ -37,6 +37,25 @@ def areas(ignore: Area | Sequence[Area]) -> Sequence[Area]:
     if isinstance(ignore, list | tuple) and not (ignore and isinstance(ignore[0], int | float)):
         return ignore
     return [ignore]  # type: ignore[list-item]
+
+
+def region_of(
+    sources: Sequence[Source],
+    crop: Area | None,
+    ignore: Area | Sequence[Area],
+    fitted: Region | None = None,
+) -> Region:
+    """The part of the picture to analyse. Pixels are those of the first source."""
+    first, ignored = sources[0], areas(ignore)
+    require(
+        first.has_pictures or (crop is None and not ignored),
+        "--crop and --ignore cannot change feature files. Give them to jvad extract.",
+    )
+    if fitted is not None:
+        return fitted.narrowed(crop, ignored, first.info.width, first.info.height)
+    # Features that we extracted know their region, so a model of them can crop raw video itself.
+    known = getattr(first, "region", None)
+    return known or Region.parse(crop, ignored, first.info.width, first.info.height)
 
 
 def readable(sources: Sequence[Source], span: Span) -> tuple[list[Source], dict[str, str]]:

@@ -21,6 +21,7 @@ from jvad.detectors.motion_fields import motion_fields, speed
 from jvad.detectors.scoring import curves
 from jvad.estimators.fusion import fusion_weights, subspace_energy
 from jvad.estimators.svm import OneClassSvm, fit_svm
+from jvad.events.calibration import ScoreScale
 from jvad.nets.sdae import Params
 from jvad.progress import note
 from jvad.video.chunks import Chunk, Picture
@@ -38,7 +39,7 @@ class Amdn(Detector[AmdnConfig]):
     config_type = AmdnConfig
     reasons = ("unusual appearance", "unusual motion", "unusual appearance and motion")
     one_view = True
-    idle_below = 0.0
+    score_scale = ScoreScale(idle_below=0.0, floor=0.0)
 
     @classmethod
     def fit(cls, config: AmdnConfig, footage: Footage, context: FitContext) -> Fitted:

@@ -10,13 +10,13 @@ from jaxtyping import Float
 
 from jvad.detectors.contract import Detector, FitContext, Fitted, Scores, Supervision
 from jvad.detectors.footage import Footage
-from jvad.detectors.imdf.cells import Planes, cut_cells, planes
+from jvad.detectors.imdf.cells import Planes, cut_cells, picture_of, planes
 from jvad.detectors.imdf.config import ImdfConfig
 from jvad.detectors.imdf.examples import SAMPLE_BLOCK_S, as_training_set, both_classes, gather_cells
 from jvad.detectors.reservoir import Reservoir
 from jvad.detectors.scoring import curves
 from jvad.estimators.deep_forest import DeepForest, fit_deep_forest
-from jvad.events.calibration import MIN_FOOTAGE_S
+from jvad.events.calibration import MIN_FOOTAGE_S, ScoreScale
 from jvad.progress import note
 from jvad.video.chunks import Chunk, Clip, Picture
 from jvad.video.source import Source
@@ -33,15 +33,14 @@ class Imdf(Detector[ImdfConfig]):
     config_type = ImdfConfig
     supervision = Supervision.FRAMES
     reasons = ("like the labelled anomalies",)
-    even_odds = 0.0
-    idle_below = -4.0
+    score_scale = ScoreScale(own_threshold=0.0, idle_below=-4.0, floor=-4.0)
 
     @classmethod
     def fit(cls, config: ImdfConfig, footage: Footage, context: FitContext) -> Fitted:
         rng, size = np.random.default_rng(context.seed), config.cells.size_px
-        picture = config.motion.picture(*footage.clips[0].size, size)
-        if config.cells.whole_frame:
-            picture = replace(picture, width=size, height=size)
+        tiled = config.motion.picture(*footage.clips[0].size, size)
+        grid = (1, 1) if config.cells.whole_frame else (tiled.height // size, tiled.width // size)
+        picture = picture_of(grid, config)
         anomalous, normal = both_classes(footage)
         seen, held_out = normal.split()
         if held_out.duration_s < MIN_FOOTAGE_S:
@@ -60,14 +59,12 @@ class Imdf(Detector[ImdfConfig]):
             f"{len(forest.levels)} of {len(growth.quality)} levels, with a {measure} on cells of "
             f"{growth.quality[len(forest.levels) - 1]:.3f}."
         )
-        grid = np.array([picture.height // size, picture.width // size])
-        detector = cls(config, forest.to_arrays() | {"grid": grid})
+        detector = cls(config, forest.to_arrays() | {"grid": np.array(grid)})
         return Fitted(detector, curves(detector, held_out.sample(config.sample_s, SAMPLE_BLOCK_S)))
 
     @property
     def picture(self) -> Picture:
-        height, width = (self.arrays["grid"] * self.config.cells.size_px).tolist()
-        return Picture(width, height, max_fps=self.config.motion.max_fps)
+        return picture_of(self.arrays["grid"], self.config)
 
     @property
     def window(self) -> Window:

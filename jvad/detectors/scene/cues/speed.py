@@ -1,0 +1,22 @@
+"""Faster than usual: running, a bicycle among walkers."""
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jvad.detectors.scene.cues.cue import Cue
+from jvad.detectors.scene.fields import Fields
+from jvad.detectors.scene.usual import Episodes, when_visited
+
+_SLOWEST = 0.5  # pixels a second
+
+
+def measure(fields: Fields) -> list[Array]:
+    return [jnp.hypot(*fields.velocity)]
+
+
+def usual(episodes: Episodes) -> np.ndarray:
+    return when_visited(episodes, _SLOWEST)
+
+
+SPEED = Cue("speed", "faster than usual here", 1, measure, usual, least=1.3)

@@ -1,0 +1,54 @@
+"""What is really moving: flow, less the camera's shake, where the picture changed."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jvad.detectors.scene.grid import gradients, halved
+
+_CLEAR_CHANGE = 4.0  # grey levels over two frames
+_CLEAR_SHIFT = 0.25  # pixels over two frames
+_STILL_SHARE = 0.05  # of the picture, added as votes for a camera that did not move
+
+
+class Motion(NamedTuple):
+    """[rows, columns, time] on cells of 2 x 2 pixels."""
+
+    across: Array  # pixels over two frames, faded where nothing changed
+    down: Array
+    moving: Array  # 0 to 1
+
+
+@jax.jit
+def motion(levels: list[Array], flow: tuple[Array, Array]) -> Motion:
+    """For all but the first and last frame."""
+    change = halved(jnp.abs(levels[0][..., 2:] - levels[0][..., :-2]))
+    edge = jnp.hypot(*gradients(levels[1][..., 1:-1]))
+    sparse = slice(1, None, 4), slice(1, None, 4)
+    shake_x, shake_y = _shake(flow[0][sparse], flow[1][sparse], edge[sparse])
+    across, down = flow[0] - shake_x, flow[1] - shake_y
+    # Sensor noise and keyframes change the whole picture a little; shake changes its edges.
+    noise = jnp.maximum(2 * jnp.minimum(change[sparse], 6).mean(axis=(0, 1)) - 3, 0)
+    unexplained = change - noise - jnp.hypot(shake_x, shake_y) * edge / 2
+    weight = jnp.clip(unexplained / (_CLEAR_CHANGE + noise), 0, 1) ** 2
+    shifted = jnp.minimum((across**2 + down**2) / _CLEAR_SHIFT**2, 1)
+    return Motion(across * weight, down * weight, weight * shifted)
+
+
+def _shake(across: Array, down: Array, edge: Array) -> tuple[Array, Array]:
+    """The geometric median of the flow at edges, by Weiszfeld's iteration."""
+    votes = jnp.minimum(edge / 8, 1) ** 2
+    for_still = _STILL_SHARE * edge.shape[0] * edge.shape[1]
+
+    def step(_: int, shake: tuple[Array, Array]) -> tuple[Array, Array]:
+        x, y = shake
+        weight = votes / (jnp.hypot(across - x, down - y) + 0.1)
+        total = weight.sum(axis=(0, 1)) + for_still / (jnp.hypot(x, y) + 0.1)
+        return (weight * across).sum(axis=(0, 1)) / total, (weight * down).sum(axis=(0, 1)) / total
+
+    x, y = jax.lax.fori_loop(0, 6, step, (jnp.zeros(edge.shape[-1]),) * 2)
+    # What is left of a busy scene's own motion is small, and is no shake.
+    real = jnp.clip(jnp.hypot(x, y) / 0.15 - 1, 0, 1)
+    return x * real, y * real
