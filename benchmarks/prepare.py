@@ -1,6 +1,6 @@
 """Time and peak memory of preparing shards, beside TFDS's own shard writer on the same records.
 
-python -m benchmarks.prepare VIDEO [--copies 4] [--scratch FOLDER]
+python -m benchmarks.prepare VIDEO [--copies 4] [--scratch FOLDER] [--alone]
 """
 
 import argparse
@@ -39,7 +39,7 @@ def measure(name: str, program: str, source: Path, out: Path) -> float:
     shutil.rmtree(out)
     print(
         f"{name}: {stored / 1e9:.2f} GB stored in {wall_s:.1f} s, "
-        f"{cpu_s / wall_s:.2f} cores busy, peak {peak / 1e6:.0f} MB",
+        f"{cpu_s:.0f} CPU s ({cpu_s / wall_s:.2f} cores), peak {peak / 1e6:.0f} MB",
         flush=True,
     )
     return wall_s
@@ -50,6 +50,7 @@ def main() -> None:
     parser.add_argument("video", type=Path)
     parser.add_argument("--copies", type=int, default=4)
     parser.add_argument("--scratch", type=Path)
+    parser.add_argument("--alone", action="store_true", help="leave out TFDS's writer")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=arguments.scratch) as scratch:
         source, out = Path(scratch, "videos"), Path(scratch, "out")
@@ -57,8 +58,9 @@ def main() -> None:
         for number in range(arguments.copies):
             shutil.copyfile(arguments.video, source / f"{number}{arguments.video.suffix}")
         ours = measure("jvad", _PREPARE, source, out)
-        theirs = measure("TFDS's writer", _WITH_THE_WRITER_OF_TFDS, source, out)
-    print(f"jvad is {theirs / ours:.1f}x as fast")
+        if not arguments.alone:
+            theirs = measure("TFDS's writer", _WITH_THE_WRITER_OF_TFDS, source, out)
+            print(f"jvad is {theirs / ours:.1f}x as fast")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from jvad.video.source import WHOLE, Frame, Source, Span, fingerprint_of
 
 # A record is read whole, so it is about as long as a training window.
 _RECORD_PICTURES = 8
-_RECORD_BYTES = 8 << 20
+_RECORD_BYTES = 2 << 20  # with larger ones, a third of the time goes on mapping fresh memory
 _LAST_SECONDS = 2.0
 
 
@@ -73,6 +73,7 @@ class Packer:
     _runs: list[int] = field(default_factory=list)
     _timeline: Timeline = field(default_factory=Timeline)
     _last: tuple[int, float] = (-1, 0.0)
+    _evenly_timed: bool = True
 
     @property
     def picture_bytes(self) -> int:
@@ -130,15 +131,19 @@ class Packer:
             started_at=info.started_at,
             gaps=tuple((gap.start_s, gap.end_s, gap.cause) for gap in self._timeline.gaps),
             labels=self._stored_labels(),
+            evenly_timed=self._evenly_timed,
         )
 
     def _record(self, chunk: Chunk, before: float) -> dict[str, Any]:
         if chunk.fresh:
             self._runs.append(0)
         self._runs[-1] += len(chunk.frames)
+        fps = self.video.clip.source.info.fps
         held, pictured = {}, set(chunk.frames.tolist())
         while self._timeline.frames and self._timeline.frames[0][0] < before:
-            self._last = number, time_s = self._timeline.frames.popleft()
+            number, time_s = self._timeline.frames.popleft()
+            self._evenly_timed &= number == self._last[0] + 1 and abs(time_s - number / fps) < 1e-7
+            self._last = number, time_s
             if number not in pictured:
                 held[number] = time_s
         labels = self.video.labels

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from pathlib import Path
 
 import cv2
 
 from jvad.errors import require
 from jvad.progress import warn
+from jvad.video.files import VideoFile
 from jvad.video.source import (
     DEFAULT_FPS,
     WHOLE,
@@ -17,7 +17,6 @@ from jvad.video.source import (
     Info,
     Source,
     Span,
-    file_stamps,
     fingerprint_of,
     resized,
 )
@@ -81,19 +80,12 @@ class Excerpt(Source):
 
 
 @dataclass(frozen=True)
-class UntimedVideo(Source):
+class UntimedVideo(VideoFile):
     """A file read in order through OpenCV, ignoring its timestamps.
 
     ShanghaiTech's training videos are reported to be misread by PyAV, and OpenCV is what other
     projects read them with.
     """
-
-    name: str
-    path: Path
-
-    @property
-    def location(self) -> str:
-        return str(self.path.absolute())
 
     @cached_property
     def info(self) -> Info:
@@ -104,9 +96,7 @@ class UntimedVideo(Source):
         duration_s = capture.get(cv2.CAP_PROP_FRAME_COUNT) / fps
         return Info(picture.shape[1], picture.shape[0], fps, duration_s)
 
-    @property
-    def fingerprint(self) -> str:
-        return fingerprint_of(file_stamps([self.path]))
+    timestamps = Source.timestamps
 
     def frames(
         self, spans: Sequence[Span] = WHOLE, max_fps: float | None = None

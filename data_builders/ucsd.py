@@ -30,7 +30,7 @@ class _Ucsd(SourceBuilder):
     def list_videos(self) -> Splits:
         script = self.find(f"Test/{self.folder_name}.m")
         labels = self.given_labels or replace(read_labels(script), others=None)
-        root = script.resolve().parent.parent
+        root = script.absolute().parent.parent
         return {
             "train": normal(self._clips(root / "Train")),
             "test": labelled(self._clips(root / "Test"), labels),

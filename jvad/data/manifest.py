@@ -42,6 +42,7 @@ class StoredVideo(msgspec.Struct, frozen=True):
     started_at: datetime | None
     gaps: tuple[tuple[float, float, str], ...]
     labels: StoredLabels
+    evenly_timed: bool = False  # every frame is there, at its number / fps
 
 
 class Manifest(msgspec.Struct, frozen=True):

@@ -84,6 +84,11 @@ class PreparedVideo(Source):
                 yield frame
             yield from gaps
 
+    def timestamps(self) -> np.ndarray:
+        if self.stored.evenly_timed:
+            return np.arange(self.stored.frame_count) / self.stored.fps
+        return super().timestamps()
+
     def _frames_from(self, start_s: float) -> Iterator[Frame]:
         first = self._record_holding("time_s", start_s) if start_s > 0 else 0
         for number in range(first, len(self._record_starts)):

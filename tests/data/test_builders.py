@@ -65,6 +65,8 @@ def ucsd(tmp_path, numbered):
 
 def test_ucsd(ucsd, tmp_path, caplog):
     (ucsd / "Test/Test001/005.tif").write_bytes(b"II*\0 cut short")
+    script = ucsd / "Test/UCSDped1.m"
+    script.symlink_to(script.rename(tmp_path / "kept-elsewhere"))
     prepared = prepare("ucsd_ped1", tmp_path, tmp_path / "out")
     test = split(prepared, "test")
     assert list(test) == ["Test001", "Test002"]

@@ -50,6 +50,7 @@ def test_pictures_times_and_labels_come_back_exactly(source, out):
     assert [frame[:2] for frame in frames] == [(number, number / 7) for number in range(21)]
     np.testing.assert_array_equal([frame.render(24, 20, True) for frame in frames], PICTURES)
     np.testing.assert_array_equal(video.pictures([20, 0, 8, 0]), PICTURES[[20, 0, 8, 0]])
+    assert video.timestamps().tolist() == [frame.time_s for frame in frames]
     spans = [Span(1, 10 / 7), Span(16 / 7, 99)]
     assert [frame.number for frame in video.frames(spans)] == [7, 8, 9, 16, 17, 18, 19, 20]
     assert read_labels(out).videos["gate #2/b"].at([6, 7, 9, 10], [0] * 4).tolist() == [0, 1, 1, 0]

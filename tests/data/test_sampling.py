@@ -35,6 +35,7 @@ def jittered(example, generator):
 def test_windows_cover_every_run_and_cross_no_cut(clips):
     videos = prepared_videos(cached_shards(clips, Picture(8, 4)), "train")
     assert [video.picture_count for video in videos] == [16, 2, 0, 10]
+    assert videos[0].timestamps()[10:12].tolist() == [1.0, 3.0]
     windows = Windows(videos, 4)
     assert windows[0].shape == (4, 4, 8)
     assert [windows[index][:, 0, 0].tolist() for index in range(len(windows))] == [

@@ -116,7 +116,7 @@ def read_frame_arrays(files: Sequence[Path]) -> Labels:
     videos = {}
     for path in files:
         labels = StoredArray(path).labels()
-        pixels = path.resolve().parent.with_name("test_pixel_mask") / path.name
+        pixels = path.absolute().parent.with_name("test_pixel_mask") / path.name
         videos[path.stem] = (
             replace(labels, masks=StoredArray(pixels)) if pixels.is_file() else labels
         )
