@@ -11,7 +11,7 @@ from jvad.events.rules import Levels
 
 MIN_FOOTAGE_S = 30.0
 _TAIL_PEAKS = 10
-_CHANCE_OF_LOSS = 0.1  # that a normal peak is cut as an outlier, were the tail exponential
+_QUARTILE = 0.6745  # standard deviations
 _COUNTABLE = 3  # a rate is counted, not extrapolated, if the footage should hold this many
 
 
@@ -33,21 +33,24 @@ class ScoreScale:
 
 @dataclass(frozen=True)
 class Tail:
-    """Peaks pass `level` at `per_hour`, and each `scale` higher makes them e times rarer."""
+    """Peaks pass `typical` + x at `per_hour` * exp(-(x / spread)**2).
 
-    level: float
-    scale: float
+    That is the shape of a normal tail. An exponential one, taken from minutes out to an hour,
+    sets thresholds that real events do not reach.
+    """
+
+    typical: float  # the median peak
+    spread: float
     per_hour: float
 
     def at(self, per_hour: float) -> float:
         """The score that peaks pass this often."""
-        return self.level + self.scale * math.log(self.per_hour / per_hour)
+        return self.typical + self.spread * math.sqrt(max(math.log(self.per_hour / per_hour), 0))
 
 
 @dataclass(frozen=True)
 class Calibration:
     footage_s: float = 0.0
-    typical: float = 0.0  # the median peak
     tail: Tail | None = None  # None: uncalibrated
     floor: float | None = None  # no threshold is lower
     own_threshold: float | None = None
@@ -61,13 +64,16 @@ class Calibration:
 
     def levels(self, false_alarms_per_hour: float, release: float) -> Levels | None:
         threshold = self.threshold(false_alarms_per_hour)
-        return None if threshold is None else Levels.between(self.typical, threshold, release)
+        if threshold is None:
+            return None
+        typical = self.tail.typical if self.tail else self.floor or 0.0
+        return Levels.between(typical, threshold, release)
 
     @property
     def lost_score(self) -> float:
         """For frames in which the camera has lost its view: high, on the method's own scale."""
         if self.tail is not None:
-            return self.tail.level + 20 * self.tail.scale
+            return max(self.tail.at(1e-12), 2 * (self.own_threshold or -math.inf))
         return 2 * (self.own_threshold or self.floor or 0.5)
 
     def caveat(self, false_alarms_per_hour: float) -> str | None:
@@ -93,43 +99,47 @@ def peaks(curve: Curve) -> np.ndarray:
     return highest[(highest > beside[:-2]) & (highest >= beside[2:])].astype(np.float64)
 
 
-def ordinary(heights: np.ndarray) -> np.ndarray:
-    """The peaks, less those far above what the bulk of them leads one to expect.
+def outlier_level(heights: np.ndarray) -> float:
+    """Above this a peak is too far from the bulk to be one of them.
 
-    The first cut rests on the lower half alone, so it holds with up to half of them anomalous.
+    The first estimate rests on the lower half alone, so it holds with a third of them anomalous.
     """
+    reach = 3 + math.log(len(heights)) / 2  # more footage holds higher normal peaks
     low, middle = np.quantile(heights, [0.1, 0.4])
-    kept = heights[heights <= middle + 4 * (middle - low)]
-    for _ in range(10):
-        middle, high = np.quantile(kept, [0.5, 0.8])
-        scale = (high - middle) / math.log(0.5 / 0.2)
-        kept = heights[heights <= middle + scale * math.log(len(kept) / 2 / _CHANCE_OF_LOSS)]
-    return kept
+    level = middle + 3 * (middle - low)
+    for _ in range(3):
+        low, middle, high = np.quantile(heights[heights <= level], [0.25, 0.5, 0.75])
+        level = middle + reach * (high - low) / 2 / _QUARTILE
+    return float(level)
 
 
 def fit_tail(heights: np.ndarray, footage_s: float) -> Tail:
-    """An exponential tail on the highest ordinary peaks: further out, the more there are."""
-    descending = np.sort(ordinary(heights))[::-1]
-    count = min(max(round(math.sqrt(len(descending))), _TAIL_PEAKS), len(descending) // 2)
-    level = float(descending[count])
-    scale = float(descending[: max(count, 1)].mean()) - level
-    return Tail(level, max(scale, 1e-3 * abs(level), 1e-9), max(count, 1) * 3600 / footage_s)
+    """Fitted to the highest peaks that are no outliers: further out, the more there are."""
+    limit = outlier_level(heights)
+    descending = np.sort(heights[heights <= limit])[::-1]
+    count = max(min(max(round(math.sqrt(len(descending))), _TAIL_PEAKS), len(descending) // 2), 1)
+    typical = float(np.median(descending))
+    squares = (descending[: count + 1] - typical) ** 2
+    squares[0] = squares[:2].min()  # one odd moment must not set the threshold
+    variance = max(float(squares[:count].mean() - squares[-1]), (1e-3 * typical) ** 2, 1e-18)
+    per_hour = count * 3600 / footage_s * math.exp(min(squares[-1] / variance, 20))
+    # What we have just called an outlier must be an event at the default rate.
+    widest = (limit - typical) / math.sqrt(max(math.log(per_hour), 1))
+    return Tail(typical, max(min(math.sqrt(variance), widest), 1e-9), per_hour)
 
 
-def calibrate(curves: Sequence[Curve], scale: ScoreScale = ScoreScale()) -> Calibration:
+def calibrate(curves: Sequence[Curve], scale: ScoreScale) -> Calibration:
     """No label is used. Real anomalies among the curves are recognised as outliers."""
     curves = [curve for curve in curves if len(curve.times) > 1]
     footage_s = float(sum(curve.times[-1] - curve.times[0] for curve in curves))
     if footage_s < MIN_FOOTAGE_S:
-        return Calibration(
-            footage_s, scale.idle_below or 0.0, None, scale.floor, scale.own_threshold
-        )
+        return Calibration(footage_s, None, scale.floor, scale.own_threshold)
     heights, floor = np.concatenate([peaks(curve) for curve in curves]), scale.floor
     if scale.idle_below is not None:
         # Hours of an empty scene must not make each passer-by an outlier.
         busy = heights[heights > scale.idle_below]
-        heights, floor = (
-            (busy, floor) if len(busy) >= _TAIL_PEAKS else (heights, scale.own_threshold)
-        )
-    typical = max(float(np.median(ordinary(heights))), scale.idle_below or -math.inf)
-    return Calibration(footage_s, typical, fit_tail(heights, footage_s), floor, scale.own_threshold)
+        if len(busy) >= _TAIL_PEAKS:
+            heights = busy
+        elif scale.own_threshold is not None:
+            floor = scale.own_threshold
+    return Calibration(footage_s, fit_tail(heights, footage_s), floor, scale.own_threshold)

@@ -16,7 +16,8 @@ from jvad.detectors.scene.background import Background
 from jvad.detectors.scene.cues import CHANNELS, CUES, measures
 from jvad.detectors.scene.fields import WINDOW, no_background, observe
 from jvad.detectors.scene.flow import LEVELS
-from jvad.detectors.scene.learning import learn, squashed
+from jvad.detectors.scene.fusion import fused
+from jvad.detectors.scene.learning import learn
 from jvad.detectors.scene.sample import measure_footage
 from jvad.errors import require
 from jvad.events.calibration import ScoreScale
@@ -28,7 +29,7 @@ _SAMPLE_BLOCK_S = 40.0
 
 @dataclass(frozen=True)
 class SceneConfig(MethodConfig):
-    smooth_s: float = 0.5
+    smooth_s: float = 0.7
     side_pixels: int = 156  # frames are analysed at about this squared, in their own shape
     max_fps: float = 15.0
     sample_s: float = 1200.0  # the most footage to learn from
@@ -49,7 +50,7 @@ class Scene(Detector[SceneConfig]):
     config_type = SceneConfig
     reasons = tuple(cue.reason for cue in CUES)
     one_view = True
-    score_scale = ScoreScale(own_threshold=0.95, idle_below=0.4, floor=0.7)
+    score_scale = ScoreScale(own_threshold=1.0, idle_below=0.3, floor=0.8)
 
     @classmethod
     def fit(cls, config: SceneConfig, footage: Footage, context: FitContext) -> Fitted:
@@ -76,7 +77,7 @@ class Scene(Detector[SceneConfig]):
 
     def score(self, carry: Any, block: Block) -> tuple[Background, Scores]:
         carry, fields = observe(carry, block.data, block.times)
-        return carry, Scores(*map(np.asarray, _fused(measures(fields), self._sensitivities)))
+        return carry, Scores(*map(np.asarray, _scored(measures(fields), self._sensitivities)))
 
     @cached_property
     def _sensitivities(self) -> Array:
@@ -87,13 +88,13 @@ class Scene(Detector[SceneConfig]):
 
 
 @jax.jit
-def _fused(measured: Array, sensitivities: Array) -> tuple[Array, Array, Array]:
+def _scored(measured: Array, sensitivities: Array) -> tuple[Array, Array, Array]:
     """The strongest cue at the strongest place gives the score and the reason."""
     strength = measured * sensitivities[..., None]
-    by_channel = strength.max(axis=(1, 2))
-    by_cue = jnp.stack([by_channel[CHANNELS[cue]].max(axis=0) for cue in CUES])
-    maps = squashed(strength.max(axis=0)).transpose(2, 0, 1)
-    return squashed(by_cue.max(axis=0)), maps, by_cue.argmax(axis=0)
+    heat, cue = fused(jnp.stack([strength[CHANNELS[cue]].max(axis=0) for cue in CUES]))
+    by_place = heat.reshape(-1, heat.shape[-1])
+    reason = jnp.take_along_axis(cue.reshape(by_place.shape), by_place.argmax(axis=0)[None], 0)[0]
+    return by_place.max(axis=0), heat.transpose(2, 0, 1), reason
 
 
 def _analysed_size(width: int, height: int, side_pixels: int) -> tuple[int, int]:

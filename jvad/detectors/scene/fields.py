@@ -34,7 +34,8 @@ class Fields(NamedTuple):
     @property
     def body(self) -> Array:
         """By cell: what moves, with the plain inside of it, where flow sees nothing."""
-        passing = (self.foreground.contrast != 0) & (self.foreground.dwell_s < 1)
+        beside_motion = doubled(self.activity > _TRAFFIC)
+        passing = (self.foreground.contrast != 0) & (self.foreground.dwell_s < 0.3) & beside_motion
         return jnp.maximum(self.moving, passing)
 
 

@@ -1,28 +1,23 @@
 """From measured footage to the alarm level of each channel at each place."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from jvad.detectors.scene.cues import CHANNELS, CUES, PRESENCE
 from jvad.detectors.scene.cues.cue import Cue
+from jvad.detectors.scene.fusion import fused, squashed
 from jvad.detectors.scene.sample import Stretch, decoded, divided
-from jvad.detectors.scene.usual import Episodes
+from jvad.detectors.scene.usual import VISITED, Episodes
 from jvad.detectors.scoring import moving_mean
-from jvad.events.calibration import Curve, fit_tail, peaks
+from jvad.events.calibration import Curve, outlier_level, peaks
 
 _EPISODES = 48
 _SHORTEST_EPISODE_S = 5.0
-_FOLDS = 6
-_VISITED = 0.1  # the share of a place that moves when something is there
+_FOLDS = 8
 _IDLE = 0.4  # a weaker strength is an empty scene, and says nothing of a busy one
-_FEWEST_PEAKS = 8
-
-
-def squashed(strength: Any) -> Any:
-    """The score: 0 where nothing happens, 1 at a cue's alarm level. Takes JAX arrays too."""
-    return strength.__array_namespace__().log2(1 + strength)
+_FEWEST_PEAKS = 5
+_COMMON_MARGIN, _RARE_MARGIN = 1.25, 1.8
 
 
 def learn(
@@ -30,28 +25,30 @@ def learn(
 ) -> tuple[np.ndarray, list[Curve]]:
     """Alarm levels [channel, rows, columns], and the footage's own scores, held out.
 
-    Each fold, a run of consecutive episodes, is scored by what the other folds found usual.
+    Each fold, a few runs of episodes, is scored by what the other folds found usual.
     """
     episodes = _episodes(stretches)
     highest = decoded(np.stack([episode.codes.max(axis=0) for episode in episodes]))
-    seen = Episodes(highest, highest[:, CHANNELS[PRESENCE].start] > _VISITED)
-    strengths = []
-    for fold in np.array_split(np.arange(len(episodes)), min(_FOLDS, len(episodes))):
-        others = np.delete(np.arange(len(episodes)), fold) if len(episodes) > 1 else fold
-        usual = _usual(Episodes(seen.peaks[others], seen.visited[others]))
-        strengths += [_strengths(episodes[index], usual) for index in fold]
+    seen = Episodes(highest, highest[:, CHANNELS[PRESENCE].start] > VISITED)
+    folds = np.arange(len(episodes)) // max(len(episodes) // (2 * _FOLDS), 1) % _FOLDS
+    usual_without = {}
+    for fold in np.unique(folds):
+        others = folds != fold if folds.any() else folds == 0
+        usual_without[fold] = _usual(Episodes(seen.peaks[others], seen.visited[others]))
+    found = [strengths(e, usual_without[fold]) for e, fold in zip(episodes, folds, strict=True)]
 
-    def curves(scores: Sequence[np.ndarray]) -> list[Curve]:
+    def curves(scores: Iterable[np.ndarray]) -> list[Curve]:
         pairs = zip(episodes, scores, strict=True)
-        return [Curve(e.times, moving_mean(e.times, squashed(s), smooth_s)) for e, s in pairs]
+        return [Curve(e.times, moving_mean(e.times, s, smooth_s)) for e, s in pairs]
 
-    reached = [_reached(curves([s[:, index] for s in strengths])) for index in range(len(CUES))]
     alarms = np.array(
-        [max(cue.caution * r, cue.least) for cue, r in zip(CUES, reached, strict=True)]
+        [
+            _alarm(cue, curves(squashed(s[index]) for s in found)) if cue in cues else np.inf
+            for index, cue in enumerate(CUES)
+        ]
     )
-    alarms[[cue not in cues for cue in CUES]] = np.inf
     levels = _usual(seen) * np.repeat(alarms, [cue.channels for cue in CUES])[:, None, None]
-    return levels.astype(np.float32), curves([(s / alarms).max(axis=1) for s in strengths])
+    return levels.astype(np.float32), curves(fused(s / alarms[:, None])[0] for s in found)
 
 
 def _episodes(stretches: Sequence[Stretch]) -> list[Stretch]:
@@ -73,17 +70,17 @@ def _usual(episodes: Episodes) -> np.ndarray:
     )
 
 
-def _strengths(episode: Stretch, usual: np.ndarray) -> np.ndarray:
-    """[time, cue]: each cue at its strongest place."""
+def strengths(episode: Stretch, usual: np.ndarray) -> np.ndarray:
+    """[cue, time]: each cue at its strongest place."""
     by_channel = decoded(divided(episode.codes, usual).max(axis=(2, 3)))
-    return np.stack([by_channel[:, CHANNELS[cue]].max(axis=1) for cue in CUES], axis=1)
+    return np.stack([by_channel[:, CHANNELS[cue]].max(axis=1) for cue in CUES])
 
 
-def _reached(curves: Sequence[Curve]) -> float:
-    """The strength that a cue reaches about once an hour on normal footage."""
+def _alarm(cue: Cue, curves: Sequence[Curve]) -> float:
+    """The strength at which a cue speaks: a margin above what it reaches on normal footage."""
     heights = np.concatenate([peaks(curve) for curve in curves])
     heights = heights[heights > squashed(np.array(_IDLE))]
     if len(heights) < _FEWEST_PEAKS:
-        return 0.0
-    footage_s = sum(curve.times[-1] - curve.times[0] for curve in curves)
-    return 2 ** fit_tail(heights, max(footage_s, 1)).at(1.0) - 1
+        return cue.least
+    reached = 2 ** np.quantile(heights[heights <= outlier_level(heights)], 0.9) - 1
+    return max(float(reached) * (_COMMON_MARGIN if cue.common else _RARE_MARGIN), cue.least)

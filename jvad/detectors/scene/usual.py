@@ -9,8 +9,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-_TREND_QUANTILE = 0.7
-_VISITS_TO_TRUST = 5
+VISITED = 0.1
+"""The share of a place that moves when something is there."""
 
 
 class Episodes(NamedTuple):
@@ -19,7 +19,7 @@ class Episodes(NamedTuple):
 
     def visits(self, reach: int = 1) -> np.ndarray:
         """How many episodes came within `reach` of each place."""
-        return nearby(self.visited.astype(np.uint8), reach).sum(axis=0)
+        return nearby(self.visited.astype(np.uint8), reach).sum(axis=0, dtype=int)
 
 
 def nearby(maps: np.ndarray, reach: int) -> np.ndarray:
@@ -30,10 +30,17 @@ def nearby(maps: np.ndarray, reach: int) -> np.ndarray:
 
 
 def recurring(episodes: Episodes, share: float, reach: int) -> np.ndarray:
-    """[channel, rows, columns]: what is reached nearby in this share of visits, and in two at least."""
+    """[channel, rows, columns]: what this share of visits nearby reach, and two at least."""
     descending = -np.sort(-nearby(episodes.peaks, reach), axis=0)
     rank = np.maximum(np.rint(episodes.visits(reach) * share).astype(int), 1)
     return np.take_along_axis(descending, np.minimum(rank, len(descending) - 1)[None, None], 0)[0]
+
+
+def anywhere(episodes: Episodes) -> np.ndarray:
+    """[channel, 1, 1]: what a third of the episodes reach somewhere in the picture."""
+    return np.quantile(
+        episodes.peaks.max(axis=(2, 3), keepdims=True), 2 / 3, axis=0, method="lower"
+    )
 
 
 def perspective(episodes: Episodes, least: float) -> np.ndarray:
@@ -47,25 +54,29 @@ def perspective(episodes: Episodes, least: float) -> np.ndarray:
         crest = (peaks >= np.roll(peaks, 1, axis=1)) & (peaks >= np.roll(peaks, -1, axis=1))
         chosen = crest & episodes.visited
         rows = np.nonzero(chosen)[1]
-        line = _quantile_line(rows, peaks[chosen], count) if len(rows) > 10 else np.zeros(count)
+        line = _median_line(rows, peaks[chosen], count) if len(rows) > 10 else np.zeros(count)
         lines.append(np.maximum(line, max(line.max() / 5, least)))
     return np.array(lines)[..., None]
 
 
-def when_visited(episodes: Episodes, least: float, share: float = 0.1) -> np.ndarray:
-    """Each place's own level, drawn towards the perspective line where it has had few visits."""
+def when_visited(episodes: Episodes, least: float) -> np.ndarray:
+    """The perspective line, corrected by what each place has seen.
+
+    A place that has repeatedly seen more is believed. One that has seen less may only have been
+    visited little, so it is lowered by a small part.
+    """
     trend = perspective(episodes, least)
-    own = np.maximum(recurring(episodes, share, reach=1), np.maximum(0.4 * trend, least))
-    trust = (visits := episodes.visits()) / (visits + _VISITS_TO_TRUST)
-    return np.exp(softened(trust * np.log(own) + (1 - trust) * np.log(trend)))
+    excess = np.log(np.maximum(recurring(episodes, share=0.1, reach=3) / trend, 0.5))
+    correction = np.where(excess > 0, excess - np.minimum(excess / 5, 0.15), excess / 4)
+    return np.maximum(trend * np.exp(softened(correction)), least)
 
 
 def softened(maps: np.ndarray, places: float = 1.0) -> np.ndarray:
     return np.array([cv2.GaussianBlur(one.astype(np.float32), (0, 0), places) for one in maps])
 
 
-def _quantile_line(rows: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
-    """Quantile regression by reweighted least squares, at rows 0 to `count`."""
+def _median_line(rows: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    """Median regression by reweighted least squares, at rows 0 to `count`."""
     weights, slack = np.ones(len(rows)), 0.01 * values.mean() + 1e-9
     for _ in range(20):
         centre, level = np.average(rows, weights=weights), np.average(values, weights=weights)
@@ -73,6 +84,5 @@ def _quantile_line(rows: np.ndarray, values: np.ndarray, count: int) -> np.ndarr
         spread = np.average((rows - centre) ** 2, weights=weights) + 2
         slope = np.average((rows - centre) * (values - level), weights=weights) / spread
         residual = values - level - slope * (rows - centre)
-        side = np.where(residual > 0, _TREND_QUANTILE, 1 - _TREND_QUANTILE)
-        weights = side / np.maximum(np.abs(residual), slack)
+        weights = 1 / np.maximum(np.abs(residual), slack)
     return level + slope * (np.arange(count) - centre)

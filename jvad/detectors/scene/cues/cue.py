@@ -20,4 +20,4 @@ class Cue:
     measure: Callable[[Fields], Sequence[Array]]  # each channel [rows, columns, time], from 0 up
     usual: Callable[[Episodes], np.ndarray]  # [channel, rows, columns], above 0
     least: float  # the strength that an alarm needs, however steady the normal footage was
-    caution: float = 1.0  # times the strength that normal footage reaches: rare things vary more
+    common: bool = False  # varies smoothly in normal footage, where the others are mostly silent

@@ -9,8 +9,8 @@ from jvad.detectors.scene.cues.cue import Cue
 from jvad.detectors.scene.fields import Fields
 from jvad.detectors.scene.usual import Episodes, recurring, softened
 
-_STRAY = 0.25  # of the usual speed, allowed in any direction
-_VISITS_TO_KNOW = 6
+_STRAY = 0.18  # of the usual speed, allowed in any direction
+_VISITS_TO_KNOW = 3
 
 
 def measure(fields: Fields) -> list[Array]:
@@ -21,11 +21,9 @@ def measure(fields: Fields) -> list[Array]:
 def usual(episodes: Episodes) -> np.ndarray:
     any_way = speed.usual(episodes._replace(peaks=episodes.peaks.max(axis=1, keepdims=True)))
     # A place with few visits has no known direction, and one that is taken at all is taken freely.
-    unknown = np.maximum(1 - episodes.visits(reach=2) / _VISITS_TO_KNOW, 0)
+    unknown = np.exp(-episodes.visits(reach=2) / _VISITS_TO_KNOW)
     taken = 1.3 * recurring(episodes, share=0.05, reach=2)
     return softened(np.maximum(taken, any_way * np.maximum(_STRAY, unknown)))
 
 
-DIRECTION = Cue(
-    "direction", "moving in an unusual direction", 4, measure, usual, least=1.8, caution=1.1
-)
+DIRECTION = Cue("direction", "moving in an unusual direction", 4, measure, usual, least=3.0)

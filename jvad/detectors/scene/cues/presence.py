@@ -1,13 +1,15 @@
 """Movement where nobody goes: the lawn, the tracks, the far side of a fence."""
 
+import cv2
 import numpy as np
 from jax import Array
 
 from jvad.detectors.scene.cues.cue import Cue
 from jvad.detectors.scene.fields import Fields
-from jvad.detectors.scene.usual import Episodes, recurring, softened
+from jvad.detectors.scene.usual import VISITED, Episodes, recurring, softened
 
 _FLICKER = 0.06  # the share of a place that may move without anything being there
+_STRAY_PLACES = 4.0
 
 
 def measure(fields: Fields) -> list[Array]:
@@ -16,9 +18,16 @@ def measure(fields: Fields) -> list[Array]:
 
 def usual(episodes: Episodes) -> np.ndarray:
     # Where anything goes at all, how much of it moves is the other cues' business.
-    return softened(np.maximum(2 * recurring(episodes, share=0.0, reach=2), _FLICKER))
+    seen = recurring(episodes, share=0.0, reach=1)
+    # People stray from the paths, so the allowance fades with the distance from them.
+    paths = seen[0] > VISITED
+    distance = cv2.distanceTransform((~paths).astype(np.uint8), cv2.DIST_L2, 3)
+    strayed = (
+        seen.max() * np.exp(-0.5 * np.minimum(distance / _STRAY_PLACES, 9) ** 2)
+        if paths.any()
+        else 0
+    )
+    return softened(np.maximum(np.maximum(2 * seen, strayed), _FLICKER))
 
 
-PRESENCE = Cue(
-    "presence", "movement where there is usually none", 1, measure, usual, least=2.0, caution=1.1
-)
+PRESENCE = Cue("presence", "movement where there is usually none", 1, measure, usual, least=2.0)

@@ -18,4 +18,4 @@ def usual(episodes: Episodes) -> np.ndarray:
     return when_visited(episodes, least=0.05)
 
 
-SIZE = Cue("size", "larger than usual here", 1, measure, usual, least=1.7, caution=1.1)
+SIZE = Cue("size", "larger than usual here", 1, measure, usual, least=2.0)

@@ -6,17 +6,19 @@ from jax import Array
 
 from jvad.detectors.scene.cues.cue import Cue
 from jvad.detectors.scene.fields import Fields
+from jvad.detectors.scene.grid import pooled
 from jvad.detectors.scene.usual import Episodes, when_visited
 
-_SLOWEST = 0.5  # pixels a second
+_SLOWEST = 0.3  # pixels a second
 
 
 def measure(fields: Fields) -> list[Array]:
-    return [jnp.hypot(*fields.velocity)]
+    """Over a window wider than a walker, so that a bicycle's length counts."""
+    return [pooled(jnp.hypot(*fields.velocity), 3)]
 
 
 def usual(episodes: Episodes) -> np.ndarray:
     return when_visited(episodes, _SLOWEST)
 
 
-SPEED = Cue("speed", "faster than usual here", 1, measure, usual, least=1.3)
+SPEED = Cue("speed", "faster than usual here", 1, measure, usual, least=1.2, common=True)

@@ -6,9 +6,9 @@ from jax import Array
 
 from jvad.detectors.scene.cues.cue import Cue
 from jvad.detectors.scene.fields import Fields, by_place
-from jvad.detectors.scene.usual import Episodes, recurring, softened
+from jvad.detectors.scene.usual import Episodes, anywhere, recurring, softened
 
-_PAUSE = 0.6  # anything may pause anywhere: a third of a place for about a second
+_PAUSE = 0.4  # anything may pause anywhere: a third of a place for half a second
 
 
 def measure(fields: Fields) -> list[Array]:
@@ -20,7 +20,9 @@ def measure(fields: Fields) -> list[Array]:
 
 
 def usual(episodes: Episodes) -> np.ndarray:
-    return softened(np.maximum(recurring(episodes, share=0.05, reach=2), _PAUSE))
+    # Where people stand about, they do not keep to the same spots.
+    loitering = np.maximum(0.7 * anywhere(episodes), _PAUSE)
+    return softened(np.maximum(recurring(episodes, share=0.05, reach=2), loitering))
 
 
-STAYING = Cue("staying", "something stopped and stayed", 1, measure, usual, least=1.8, caution=1.1)
+STAYING = Cue("staying", "something stopped and stayed", 1, measure, usual, least=3.0)
