@@ -3,18 +3,18 @@
 import math
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from jvad.video.decoding import RATE_TOLERANCE
 from jvad.video.region import WHOLE_PICTURE, Region
-from jvad.video.source import WHOLE, Gap, Render, Source, Span, fingerprint_of, resized
+from jvad.video.source import WHOLE, Gap, Render, Source, Span, fingerprint_of, pause_s, resized
 
 CHUNK_FRAMES = 32
 IGNORED_GREY = 128
-_PAUSE_S = 1.0  # a longer wait, and several times the usual one, is a cut in the footage
+_SAME_GAP_S = 0.5  # gaps closer than this are listed as one
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,14 @@ class Timeline:
 
     frames: deque[tuple[int, float]] = field(default_factory=deque)
     gaps: list[Gap] = field(default_factory=list)
+
+    def add_gap(self, gap: Gap) -> None:
+        """Damage comes a frame at a time, and is kept a stretch at a time."""
+        last = self.gaps[-1] if self.gaps else None
+        if last and last.cause == gap.cause and gap.start_s <= last.end_s + _SAME_GAP_S:
+            self.gaps[-1] = replace(last, end_s=max(gap.end_s, last.end_s))
+        else:
+            self.gaps.append(gap)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,17 +109,17 @@ class Clip:
     ) -> Iterator[tuple[Render, int, float, bool]]:
         """The frames to analyse, each with whether a cut comes before it."""
         least_s = RATE_TOLERANCE / max_fps if max_fps else 0.0
-        pause_s = max(_PAUSE_S, 4 / self.source.info.fps)
+        longest_s = pause_s(self.source.info.fps)
         taken_s = seen_s = -math.inf
         expected, cut = 0, True
         for item in self.source.frames(self.spans, max_fps):
             if isinstance(item, Gap):
                 if timeline is not None:
-                    timeline.gaps.append(item)
+                    timeline.add_gap(item)
                 cut = True
                 continue
-            number, time_s, render = item
-            cut |= number != expected or time_s - seen_s > pause_s
+            number, time_s, render, broken = item
+            cut |= number != expected or time_s - seen_s > longest_s or broken
             expected, seen_s = number + 1, time_s
             if timeline is not None:
                 timeline.frames.append((number, time_s))

@@ -4,6 +4,7 @@ import hashlib
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -12,7 +13,10 @@ from typing import ClassVar, NamedTuple
 import cv2
 import numpy as np
 
+from jvad.errors import require
+
 DEFAULT_FPS = 30.0
+MAX_PIXELS = 8192 * 8192  # twice 8K video
 
 Render = Callable[[int, int, bool], np.ndarray]
 """(width, height, colour) -> the upright uint8 picture, [height, width] or RGB [height, width, 3]."""
@@ -34,6 +38,7 @@ class Frame(NamedTuple):
     number: int
     time_s: float
     render: Render | None  # None: there is no picture, and the frame holds its neighbour's score
+    cut: bool = False  # its picture does not continue the one before
 
 
 @dataclass(frozen=True)
@@ -91,6 +96,19 @@ class Source(ABC):
         return np.array([item.time_s for item in self.frames() if isinstance(item, Frame)])
 
 
+def pause_s(fps: float) -> float:
+    """A longer wait for the next frame than this is a break in the footage."""
+    return max(1.0, 4 / fps)
+
+
+def require_size(width: int, height: int, where: object) -> None:
+    require(
+        width * height <= MAX_PIXELS,
+        f"{where}: its pictures of {width} x {height} are beyond the limit of "
+        f"{MAX_PIXELS / 1e6:.0f} million pixels. Scale it down first.",
+    )
+
+
 def evenly_timed(count: int, fps: float, spans: Sequence[Span]) -> Iterator[tuple[int, float]]:
     """Numbers and times inside `spans`, for footage that has no timestamps of its own."""
     for start_s, end_s in spans:
@@ -118,4 +136,8 @@ def fingerprint_of(*facts: object) -> str:
 
 def file_stamps(paths: Iterable[Path]) -> list[tuple[str, int, int]]:
     """Names, sizes and modification times: enough to notice a change without reading."""
-    return [(path.name, (stat := path.stat()).st_size, stat.st_mtime_ns) for path in paths]
+    stamps = []
+    for path in paths:
+        with suppress(OSError):  # reading it will say what is wrong
+            stamps.append((path.name, (stat := path.stat()).st_size, stat.st_mtime_ns))
+    return stamps

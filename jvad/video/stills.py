@@ -22,6 +22,7 @@ from jvad.video.source import (
     evenly_timed,
     file_stamps,
     fingerprint_of,
+    require_size,
     resized,
 )
 
@@ -33,11 +34,14 @@ cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 def read_picture(path: Path) -> np.ndarray | None:
     """The picture as grey or RGB uint8, or None if the file is not one."""
-    encoded = np.fromfile(path, np.uint8)
-    picture = cv2.imdecode(encoded, cv2.IMREAD_ANYCOLOR) if encoded.size else None
-    if picture is None or picture.ndim == 2:
-        return picture
-    return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
+    try:
+        picture = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYCOLOR)
+    except (OSError, cv2.error):
+        return None
+    if picture is None:
+        return None
+    require_size(picture.shape[1], picture.shape[0], path)
+    return picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
 
 
 def numbered_pictures(folder: Path) -> list[Path]:
@@ -107,6 +111,7 @@ class ArrayVideo(Source):
             f"{self.name}: expected [time, height, width] or [time, height, width, 3], "
             f"not {list(array.shape)}.",
         )
+        require_size(array.shape[2], array.shape[1], self.name)
         require(
             array.dtype == np.uint8
             or (array.dtype.kind == "f" and array.min() >= 0 and array.max() <= 1),
