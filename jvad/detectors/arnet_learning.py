@@ -22,6 +22,7 @@ from jvad.nets.arnet import (
     dynamic_mil_loss,
     k_max_mil_loss,
     top_clips,
+    with_gradient,
 )
 from jvad.training import LoopConfig, Mode, Outcome, SeededBatches, Task, train
 
@@ -140,57 +141,53 @@ def _scaled(features: Array, scaling: Arrays) -> Array:
 
 
 def _loss(config: LearningConfig, variables: Any, batch: Any, mode: Mode) -> Outcome:
-    scorer = ClipScorer(len(variables["params"]["hidden"]["bias"]), mode.dtype)
+    features = _inputs(config, batch, mode)
+    pairs, _, clips, width = features.shape
+    features = features.reshape(pairs, 2 * clips, width)  # a row: anomalous clips, then normal
+    valid = jnp.arange(clips) < batch["lengths"][..., None]
+    anomalous_valid, normal_valid = valid[:, 0], valid[:, 1]
+    scorer = ClipScorer(len(variables["params"]["hidden"]["bias"]), mode.dtype).bind(variables)
 
-    def score(variables: Any, features: Array, kept: Array) -> Array:
-        return jnp.asarray(scorer.apply(variables, features, kept))
+    def read_out(embedded: Array, numbers: Array) -> Array:
+        factors = partial(dropout_factors, width=scorer.hidden_width, rate=config.dropout)
+        return scorer.read_out(embedded, jax.vmap(factors)(mode.row_keys, numbers))
 
-    (anomalous, anomalous_kept, anomalous_valid), (normal, normal_kept, normal_valid) = (
-        _side(config, scorer.hidden_width, batch, mode, side) for side in (0, 1)
-    )
-    # Only the top clips of an anomalous video get a gradient. Finding them first and scoring them
-    # again is cheaper than a backward pass over all of them.
-    found = score(jax.lax.stop_gradient(variables), anomalous, anomalous_kept)
-    top, anomalous_counted = top_clips(found, anomalous_valid, config.alpha)
-    pick = partial(jnp.take_along_axis, indices=top[..., None], axis=1, mode="promise_in_bounds")
-    anomalous_top = score(variables, pick(anomalous), pick(anomalous_kept))
+    # Of an anomalous video only the top clips get a gradient, so the backward pass skips the rest.
+    numbers = jnp.tile(jnp.arange(2 * clips), (pairs, 1))
+    embedded = jax.lax.stop_gradient(scorer.embed(features))
+    found = read_out(embedded[:, :clips], numbers[:, :clips])
+    top, anomalous_counted = top_clips(jax.lax.stop_gradient(found), anomalous_valid, config.alpha)
+    wanted = jnp.concatenate([top, numbers[:, clips:]], axis=1)
+    pick = partial(jnp.take_along_axis, indices=wanted[..., None], axis=1, mode="promise_in_bounds")
+    embedded = with_gradient(variables["params"]["hidden"], pick(features), pick(embedded))
+    logits = read_out(embedded, wanted)
+    anomalous_top, normal = logits[:, :-clips], logits[:, -clips:]
 
-    logits = score(variables, normal, normal_kept)
-    top, normal_counted = top_clips(logits, normal_valid, config.alpha)
-    normal_top = jnp.take_along_axis(logits, top, axis=1)
-
+    top, normal_counted = top_clips(normal, normal_valid, config.alpha)
     per_video = dynamic_mil_loss if config.dynamic_mil else k_max_mil_loss
     losses = per_video(anomalous_top, anomalous_counted, True)
-    losses += per_video(normal_top, normal_counted, False)
+    losses += per_video(jnp.take_along_axis(normal, top, axis=1), normal_counted, False)
     if config.dynamic_mil:  # a mean over clips, so that long videos weigh more
         mil = mode.sum(losses) / (mode.sum(anomalous_counted) + mode.sum(normal_counted))
     else:
         mil = mode.mean(losses) / 2
 
     if quirk := config.center_counts_padding:
-        normal_valid = jnp.arange(logits.shape[1]) < batch["longest"][:, None]
-    center = mode.mean(center_loss(jax.nn.sigmoid(logits), normal_valid, unbiased=quirk))
+        normal_valid = jnp.arange(clips) < batch["longest"][:, None]
+    center = mode.mean(center_loss(jax.nn.sigmoid(normal), normal_valid, unbiased=quirk))
     return Outcome(mil + config.center_weight * center, {"mil": mil, "center": center})
 
 
-def _side(
-    config: LearningConfig, hidden_width: int, batch: Any, mode: Mode, side: int
-) -> tuple[Array, Array, Array]:
-    """The anomalous (0) or normal (1) videos: their features, dropout factors and real clips."""
+def _inputs(config: LearningConfig, batch: Any, mode: Mode) -> Float[Array, "pair 2 clip width"]:
     table = mode.constants["table"]
-    features = batch["features"][:, side] if table is None else table[batch["rows"][:, side]]
-    _, clips, width = features.shape
-    valid = jnp.arange(clips) < batch["lengths"][:, side, None]
-
-    def randomness(row_key: Array) -> tuple[Array, Array]:
-        for_noise, for_dropout = jax.random.split(jax.random.fold_in(row_key, side))
-        kept = dropout_factors(for_dropout, (clips, hidden_width), config.dropout, mode.dtype)
-        return jax.random.normal(for_noise, (1, width)), kept
-
-    noise, kept = jax.vmap(randomness)(mode.row_keys)
+    features = batch["features"] if table is None else table[batch["rows"]]
     features = _scaled(features, mode.constants["scaling"])
+    *_, clips, width = features.shape
     if config.scene_noise:
+        keys = jax.vmap(jax.random.fold_in, (0, None))(mode.row_keys, 1)  # not dropout's
+        noise = jax.vmap(lambda key: jax.random.normal(key, (2, 1, width)))(keys)
         features += config.scene_noise * width**0.5 * noise
     if config.center_counts_padding:
+        valid = jnp.arange(clips) < batch["lengths"][..., None]
         features = jnp.where(valid[..., None], features, 0)
-    return features.astype(mode.dtype), kept, valid
+    return features.astype(mode.dtype)

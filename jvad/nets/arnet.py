@@ -3,16 +3,12 @@
 Videos of any length share one padded shape, and `valid` marks their real clips.
 """
 
-import math
-
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import optax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, Int, Key
-
-_DROPOUT_LEVELS = 256
 
 
 class ClipScorer(nn.Module):
@@ -21,33 +17,64 @@ class ClipScorer(nn.Module):
     hidden_width: int
     dtype: DTypeLike = jnp.float32
 
-    @nn.compact
-    def __call__(
-        self, features: Float[Array, "*clip width"], kept: Float[Array, "*clip hidden"] | None = None
+    def setup(self) -> None:
+        xavier = nn.initializers.xavier_uniform()
+        self.hidden = nn.Dense(self.hidden_width, dtype=self.dtype, kernel_init=xavier)
+        # Ranking clips needs more digits than bfloat16 has, and this layer costs next to nothing.
+        self.output = nn.Dense(1, dtype=jnp.float32, kernel_init=xavier)
+
+    def __call__(self, features: Float[Array, "*clip width"]) -> Float[Array, "*clip"]:
+        return self.read_out(self.embed(features))
+
+    def embed(self, features: Float[Array, "*clip width"]) -> Float[Array, "*clip hidden"]:
+        return self.hidden(features)
+
+    def read_out(
+        self, embedded: Float[Array, "*clip hidden"], kept: Array | float = 1.0
     ) -> Float[Array, "*clip"]:
         """`kept` comes from `dropout_factors`. It is an argument so that a pass can be repeated."""
-        xavier = nn.initializers.xavier_uniform()
-        hidden = nn.Dense(self.hidden_width, dtype=self.dtype, kernel_init=xavier, name="hidden")
-        # Ranking clips needs more digits than bfloat16 has, and this layer costs next to nothing.
-        output = nn.Dense(1, dtype=jnp.float32, kernel_init=xavier, name="output")
-        active = nn.relu(hidden(features))
-        return output(active if kept is None else active * kept)[..., 0]
+        return self.output(nn.relu(embedded) * kept)[..., 0]
+
+
+@jax.custom_vjp
+def with_gradient(hidden: dict[str, Array], features: Array, embedded: Array) -> Array:
+    """`embedded`, the known result of `embed(features)`, with its gradient for that layer alone.
+
+    So every clip can be scored once, and only those that matter go through the backward pass.
+    """
+    return embedded
+
+
+def _hidden_gradient(features: Array, slope: Array) -> tuple[dict[str, Array], None, None]:
+    features, slope = (x.reshape(-1, x.shape[-1]) for x in (features, slope))
+    # XLA would fold the transposition into the product, and on a CPU then use a slower kernel.
+    columns, slope = jax.lax.optimization_barrier((features.T, slope))
+    kernel = jnp.matmul(columns, slope, preferred_element_type=jnp.float32)
+    return {"kernel": kernel, "bias": slope.sum(axis=0, dtype=jnp.float32)}, None, None
+
+
+with_gradient.defvjp(lambda _, features, embedded: (embedded, features), _hidden_gradient)
 
 
 def dropout_factors(
-    key: Key[Array, ""], shape: tuple[int, ...], rate: float, dtype: DTypeLike = jnp.float32
-) -> Array:
+    key: Key[Array, ""], clips: Int[Array, " clip"], width: int, rate: float
+) -> Float[Array, "clip width"]:
     """0 for a dropped unit, and for a kept one the factor that preserves the mean.
 
-    Each unit takes one random byte where `bernoulli` takes four, which on a CPU cost more than
-    the rest of a small step. The rate is therefore rounded to 1/256.
+    Each draw is a hash of the key, the clip's number and the unit. So any clip's mask can be made
+    again and is never stored, and it costs a CPU far less than `jax.random.bernoulli` does.
     """
-    count = math.prod(shape)
-    words = jax.random.bits(key, (-(-count // 4),), jnp.uint32)
-    draws = jax.lax.bitcast_convert_type(words, jnp.uint8).reshape(-1)[:count].reshape(shape)
-    dropped = min(round(rate * _DROPOUT_LEVELS), _DROPOUT_LEVELS - 1)
-    factor = _DROPOUT_LEVELS / (_DROPOUT_LEVELS - dropped)
-    return jnp.where(draws >= dropped, factor, 0).astype(dtype)
+    first, second = jax.random.bits(key, (2,), jnp.uint32)
+    units = clips.astype(jnp.uint32)[:, None] * width + jnp.arange(width, dtype=jnp.uint32)
+    draws = _mixed(_mixed(units + first) ^ second)
+    return jnp.where(draws >= jnp.uint32(int(rate * 2**32)), 1 / (1 - rate), 0)
+
+
+def _mixed(words: Array) -> Array:
+    """MurmurHash3's finaliser: every bit of the input flips about half of the output's."""
+    words = (words ^ (words >> 16)) * jnp.uint32(0x85EBCA6B)
+    words = (words ^ (words >> 13)) * jnp.uint32(0xC2B2AE35)
+    return words ^ (words >> 16)
 
 
 def top_clips(

@@ -33,37 +33,34 @@ _POOL_BEFORE = {"4b": 3, "5b": 2}
 
 
 class Unit(nn.Module):
-    """A cubic convolution, batch norm and ReLU."""
-
-    channels: int
-    window: int
-    dtype: DTypeLike
-    stride: int = 1
+    """A cubic convolution and its batch norm, as the one kernel and bias that they amount to."""
 
     @nn.compact
-    def __call__(self, x: Volume) -> Volume:
-        window = (self.window,) * 3
-        x = nn.Conv(
-            self.channels, window, self.stride, use_bias=False, dtype=self.dtype, name="conv3d"
-        )(x)
-        return nn.relu(nn.BatchNorm(True, epsilon=1e-3, dtype=self.dtype, name="bn")(x))
+    def __call__(self, window: int, inputs: int, outputs: int) -> tuple[Array, Array]:
+        kernel = self.param("kernel", nn.initializers.he_normal(), (*[window] * 3, inputs, outputs))
+        ones, zeros = nn.initializers.ones, nn.initializers.zeros
+        scale, bias = self.param("scale", ones, (outputs,)), self.param("bias", zeros, (outputs,))
+        mean, var = self.param("mean", zeros, (outputs,)), self.param("var", ones, (outputs,))
+        gain = scale * jax.lax.rsqrt(var + 1e-3)
+        return kernel * gain, bias - mean * gain
 
 
 class Mixed(nn.Module):
     """An Inception block: four branches side by side."""
 
     channels: tuple[int, ...]
-    dtype: DTypeLike
 
     @nn.compact
     def __call__(self, x: Volume) -> Volume:
-        units = zip(("b0", "b1a", "b1b", "b2a", "b2b", "b3b"), (1, 1, 3, 1, 3, 1), strict=True)
-        b0, b1a, b1b, b2a, b2b, b3b = (
-            Unit(channels, window, self.dtype, name=name)
-            for channels, (name, window) in zip(self.channels, units, strict=True)
-        )
-        pooled = _max_pool(x, (3, 3, 3), (1, 1, 1))
-        return jnp.concatenate([b0(x), b1b(b1a(x)), b2b(b2a(x)), b3b(pooled)], axis=-1)
+        inputs, (b0, b1a, b1b, b2a, b2b, b3b) = x.shape[-1], self.channels
+        # Three branches start alike, and read the input once between them.
+        starts = [Unit(name=n)(1, inputs, c) for n, c in (("b0", b0), ("b1a", b1a), ("b2a", b2a))]
+        joined = (jnp.concatenate(parts, axis=-1) for parts in zip(*starts, strict=True))
+        first, second, third = jnp.split(_layer(x, *joined), [b0, b0 + b1a], axis=-1)
+        second = _layer(second, *Unit(name="b1b")(3, b1a, b1b))
+        third = _layer(third, *Unit(name="b2b")(3, b2a, b2b))
+        fourth = _layer(_max_pool(x, (3, 3, 3), (1, 1, 1)), *Unit(name="b3b")(1, inputs, b3b))
+        return jnp.concatenate([first, second, third, fourth], axis=-1)
 
 
 class I3D(nn.Module):
@@ -73,20 +70,77 @@ class I3D(nn.Module):
 
     @nn.compact
     def __call__(self, clips: Volume) -> Float[Array, "clip 1024"]:
-        x = Unit(64, 7, self.dtype, stride=2, name="Conv3d_1a_7x7")(clips)
+        stem = Unit(name="Conv3d_1a_7x7")(7, clips.shape[-1], 64)
+        x = _layer(clips.astype(self.dtype), *stem, stride=2)
         x = _max_pool(x, (1, 3, 3), (1, 2, 2))
-        x = Unit(64, 1, self.dtype, name="Conv3d_2b_1x1")(x)
-        x = Unit(192, 3, self.dtype, name="Conv3d_2c_3x3")(x)
+        x = _layer(x, *Unit(name="Conv3d_2b_1x1")(1, 64, 64))
+        x = _layer(x, *Unit(name="Conv3d_2c_3x3")(3, 64, 192))
         x = _max_pool(x, (1, 3, 3), (1, 2, 2))
         for block, channels in MIXED_CHANNELS.items():
             if window := _POOL_BEFORE.get(block):
                 x = _max_pool(x, (window,) * 3, (2, 2, 2))
-            x = Mixed(channels, self.dtype, name=f"Mixed_{block}")(x)
+            x = Mixed(channels, name=f"Mixed_{block}")(x)
         return x.mean(axis=(1, 2, 3), dtype=jnp.float32)
 
 
+def _layer(x: Volume, kernel: Array, bias: Array, stride: int = 1) -> Volume:
+    kernel, bias = kernel.astype(x.dtype), bias.astype(x.dtype)
+    if len(kernel) == 1:
+        return nn.relu(x @ kernel[0, 0, 0] + bias)
+    if jax.default_backend() == "cpu":
+        return nn.relu(convolve_by_frame(x, kernel, stride) + bias)
+    return nn.relu(convolve_in_blocks(x, kernel, stride) + bias)
+
+
+def convolve_by_frame(x: Volume, kernel: Array, stride: int) -> Volume:
+    """A 3D convolution as a 2D one over stacked frames, which XLA runs far faster on a CPU."""
+    window, (padding,) = len(kernel), _same_padding(x.shape[1:2], len(kernel), stride)
+    x = jnp.pad(x, [(0, 0), padding, (0, 0), (0, 0), (0, 0)])
+    starts = x.shape[1] - window + 1
+    stacked = jnp.concatenate([x[:, t : t + starts : stride] for t in range(window)], axis=-1)
+    flat = jax.lax.conv_general_dilated(
+        stacked.reshape(-1, *stacked.shape[2:]),
+        jnp.concatenate(list(kernel), axis=2),
+        (stride, stride),
+        "SAME",
+        dimension_numbers=("NHWC", "HWIO", "NHWC"),
+    )
+    return flat.reshape(len(x), -1, *flat.shape[1:])
+
+
+def convolve_in_blocks(x: Volume, kernel: Array, stride: int) -> Volume:
+    """A 3D convolution whose stride is moved into the channels: three alone starve a GPU."""
+    padding = _same_padding(x.shape[1:4], len(kernel), stride)
+    if stride > 1:
+        x = _blocked(jnp.pad(x, [(0, 0), *padding, (0, 0)]), stride)
+        kernel = jnp.moveaxis(_blocked(jnp.moveaxis(kernel, -1, 0), stride), 0, -1)
+        padding = [(0, 0)] * 3
+    return jax.lax.conv_general_dilated(
+        x, kernel, (1, 1, 1), padding, dimension_numbers=("NDHWC", "DHWIO", "NDHWC")
+    )
+
+
+def _blocked(x: Volume, side: int) -> Volume:
+    """Each cube of this side becomes one place. Zeros complete the last ones."""
+    x = jnp.pad(x, [(0, 0), *[(0, -size % side) for size in x.shape[1:4]], (0, 0)])
+    time, height, width = (size // side for size in x.shape[1:4])
+    cubes = x.reshape(len(x), time, side, height, side, width, side, -1)
+    return cubes.transpose(0, 1, 3, 5, 2, 4, 6, 7).reshape(len(x), time, height, width, -1)
+
+
+def _same_padding(sizes: tuple[int, ...], window: int, stride: int) -> list[tuple[int, int]]:
+    return jax.lax.padtype_to_pads(sizes, [window] * len(sizes), [stride] * len(sizes), "SAME")
+
+
 def _max_pool(x: Volume, window: tuple[int, ...], strides: tuple[int, ...]) -> Volume:
-    return nn.max_pool(x, window, strides, "SAME")
+    """One axis at a time: 9 comparisons for a cube of 27."""
+    for axis in range(3):
+        if window[axis] > 1:
+            along = [
+                tuple(v[axis] if i == axis else 1 for i in range(3)) for v in (window, strides)
+            ]
+            x = nn.max_pool(x, *along, padding="SAME")
+    return x
 
 
 def import_i3d(channels: int, tensors: Tensors, *, origin: str) -> Variables:
@@ -99,11 +153,18 @@ def import_i3d(channels: int, tensors: Tensors, *, origin: str) -> Variables:
         jax.eval_shape(I3D().init, jax.random.key(0), clip),
         tensors,
         origin=origin,
-        name_of=_hasson_name if "conv3d_1a_7x7.conv3d.weight" in tensors else torch_name,
+        name_of=_hasson_name if "conv3d_1a_7x7.conv3d.weight" in tensors else _piergiovanni_name,
         unused=("logits.*", "conv3d_0c_1x1.*", "*.num_batches_tracked"),
     )
 
 
+def _piergiovanni_name(path: VariablePath) -> str:
+    *modules, leaf = path
+    return torch_name((*modules, "conv3d" if leaf == "kernel" else "bn", leaf))
+
+
 def _hasson_name(path: VariablePath) -> str:
-    name = torch_name(path).lower().replace(".bn.", ".batch3d.").replace(".b0.", ".branch_0.")
+    name = (
+        _piergiovanni_name(path).lower().replace(".bn.", ".batch3d.").replace(".b0.", ".branch_0.")
+    )
     return re.sub(r"\.b(\d)([ab])\.", lambda m: f".branch_{m[1]}.{'ab'.index(m[2])}.", name)
