@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from jvad.camera.watch import Camera, Condition
-from jvad.data.labels import ANOMALOUS, NORMAL, VideoLabels
+from jvad.data.labels import ANOMALOUS, NORMAL, UNKNOWN, VideoLabels
 from jvad.events.rules import runs
 from jvad.video.chunks import Chunk, Clip, Picture
 from jvad.video.source import Span
@@ -61,6 +61,10 @@ class Footage:
     def harmless(self) -> "Footage":
         """Only the spans that were themselves labelled normal, as a review does."""
         return self.where(lambda own: VideoLabels(own.spans), lambda truth: truth == NORMAL)
+
+    def unreviewed(self) -> "Footage":
+        """Without the spans that have a label of their own."""
+        return self.where(lambda own: VideoLabels(own.spans), lambda truth: truth == UNKNOWN)
 
     def where(
         self,

@@ -44,9 +44,9 @@ def follow(
         differs = known & (jnp.abs(difference) > _DIFFERENT)
         arriving_s = jnp.where(has_traffic, _ARRIVAL_S, state.arriving_s - dt)
         arrived = (arriving_s > 0) | (state.dwell_s > 0)
-        # A passer-by pauses the count; the bare background showing through undoes it quickly.
+        # Movement nearby pauses the count; the bare background showing through undoes it quickly.
         dwell_s = jnp.where(
-            differs, state.dwell_s + dt * (arrived & ~is_moving), state.dwell_s - 4 * dt
+            differs, state.dwell_s + dt * (arrived & ~has_traffic), state.dwell_s - 4 * dt
         )
         renew = ~known | (dwell_s > ABSORB_S) | (differs & ~arrived & ~is_moving)
         drifted = state.grey + jnp.where(differs, 0, difference * jnp.minimum(dt / _DRIFT_S, 1))

@@ -17,6 +17,7 @@ from jvad.detectors.scene.cues import CHANNELS, CUES, measures
 from jvad.detectors.scene.fields import WINDOW, no_background, observe
 from jvad.detectors.scene.flow import LEVELS
 from jvad.detectors.scene.fusion import fused
+from jvad.detectors.scene.harmless import allowing
 from jvad.detectors.scene.learning import learn
 from jvad.detectors.scene.sample import measure_footage
 from jvad.errors import require
@@ -56,10 +57,19 @@ class Scene(Detector[SceneConfig]):
     def fit(cls, config: SceneConfig, footage: Footage, context: FitContext) -> Fitted:
         size = _analysed_size(*footage.clips[0].size, config.side_pixels)
         picture = Picture(*size, max_fps=config.max_fps)
-        stretches = measure_footage(footage.sample(config.sample_s, _SAMPLE_BLOCK_S), picture)
+        harmless = footage.harmless()
+        # A few harmless oddities would blunt the whole view; `allowing` excuses just those.
+        ordinary = (
+            footage.unreviewed() if 0 < harmless.duration_s < footage.duration_s / 2 else footage
+        )
+        stretches, excused = (
+            measure_footage(part.sample(config.sample_s, _SAMPLE_BLOCK_S), picture)
+            for part in (ordinary, harmless)
+        )
         require(stretches, f"{footage.clips[0].name}: no frame could be read to learn from.")
         cues = [cue for cue in CUES if cue.name in config.cues]
         levels, held_out = learn(stretches, cues, config.smooth_s)
+        levels = allowing(levels, excused)
         arrays = {cue.name: levels[CHANNELS[cue]] for cue in cues}
         return Fitted(cls(config, {**arrays, "picture": np.array(size)}), held_out)
 

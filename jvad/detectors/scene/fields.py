@@ -26,6 +26,7 @@ class Fields(NamedTuple):
     """[rows, columns, time]. A cell is 2 x 2 pixels, and a place 2 x 2 cells."""
 
     velocity: tuple[Array, Array]  # by place: pixels a second, times the share that moves
+    speed_now: Array  # by place: the same from one flow, not five
     activity: Array  # by place: the share that moves
     grey: Array  # by cell
     moving: Array  # by cell
@@ -34,8 +35,8 @@ class Fields(NamedTuple):
     @property
     def body(self) -> Array:
         """By cell: what moves, with the plain inside of it, where flow sees nothing."""
-        beside_motion = doubled(self.activity > _TRAFFIC)
-        passing = (self.foreground.contrast != 0) & (self.foreground.dwell_s < 0.3) & beside_motion
+        beside_motion = doubled(pooled(self.activity, 7) > _TRAFFIC / 4)
+        passing = (self.foreground.contrast != 0) & (self.foreground.dwell_s < 1) & beside_motion
         return jnp.maximum(self.moving, passing)
 
 
@@ -54,9 +55,11 @@ def observe(
     """Fields for all but the first and last `REACH` of the pictures."""
     levels = pyramid(pictures)
     elapsed = (times - times[0]).astype(np.float32)
-    velocity, activity, *frames = _averaged(motion(levels, flow(levels)), levels[1], elapsed)
+    velocity, speed_now, activity, *frames = _averaged(
+        motion(levels, flow(levels)), levels[1], elapsed
+    )
     background, foreground = follow(background, *frames)
-    return background, Fields(velocity, activity, frames[0], frames[1], foreground)
+    return background, Fields(velocity, speed_now, activity, frames[0], frames[1], foreground)
 
 
 @jax.jit
@@ -64,11 +67,14 @@ def _averaged(moved: Motion, grey: Array, times: Array) -> tuple:
     """Vectors are averaged, not speeds, so that swinging limbs and jitter cancel out."""
     # Padding repeats a frame and its time, and so counts for nothing.
     span_s = times[2:] - times[:-2]
-    across, down, moving = (summed_in_time(by_place(x), _FLOWS) for x in moved)
+    placed = [by_place(x) for x in moved]
+    across, down, moving = (summed_in_time(x, _FLOWS) for x in placed)
+    speed = jnp.hypot(placed[0], placed[1]) / jnp.maximum(span_s, 1e-3)
     total_s = jnp.maximum(summed_in_time(span_s, _FLOWS), 1e-3)
     activity = moving / _FLOWS
     return (
         (across / total_s, down / total_s),
+        speed[..., REACH - 1 : 1 - REACH],
         activity,
         grey[..., REACH:-REACH],
         moved.moving[..., REACH - 1 : 1 - REACH],

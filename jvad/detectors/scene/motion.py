@@ -24,7 +24,9 @@ class Motion(NamedTuple):
 @jax.jit
 def motion(levels: list[Array], flow: tuple[Array, Array]) -> Motion:
     """For all but the first and last frame."""
-    change = halved(jnp.abs(levels[0][..., 2:] - levels[0][..., :-2]))
+    before, now, after = levels[0][..., :-2], levels[0][..., 1:-1], levels[0][..., 2:]
+    # Something fast and thin is here only in the middle frame.
+    change = halved(jnp.maximum(jnp.abs(after - before), jnp.abs(now - (before + after) / 2) / 2))
     edge = jnp.hypot(*gradients(levels[1][..., 1:-1]))
     sparse = slice(1, None, 4), slice(1, None, 4)
     shake_x, shake_y = _shake(flow[0][sparse], flow[1][sparse], edge[sparse])

@@ -12,6 +12,10 @@ import numpy as np
 VISITED = 0.1
 """The share of a place that moves when something is there."""
 
+_OFFENCE = 1.6  # times the ordinary episode's excess
+_MANY = 0.12  # of the episodes
+_FEWEST_TO_COMPARE = 16
+
 
 class Episodes(NamedTuple):
     peaks: np.ndarray  # [episode, channel, rows, columns]
@@ -66,9 +70,30 @@ def when_visited(episodes: Episodes, least: float) -> np.ndarray:
     visited little, so it is lowered by a small part.
     """
     trend = perspective(episodes, least)
-    excess = np.log(np.maximum(recurring(episodes, share=0.1, reach=3) / trend, 0.5))
-    correction = np.where(excess > 0, excess - np.minimum(excess / 5, 0.15), excess / 4)
+    excess = np.log(np.maximum(recurring(episodes, share=0.05, reach=2) / trend, 0.5))
+    correction = np.where(excess > 0, excess - np.minimum(excess / 5, 0.05), excess / 10)
     return np.maximum(trend * np.exp(softened(correction)), least)
+
+
+def without_repeat_offenders(episodes: Episodes) -> Episodes:
+    """Blank out the tracks far above the median visit to their place, if many episodes have one.
+
+    `recurring` passes over a few anomalies. Unlabelled footage can hold the same one so often,
+    such as bicycles on a footpath, that it would become usual.
+    """
+    median = np.maximum(perspective(episodes, least=0.1), softened(recurring(episodes, 0.5, 2)))
+    excess = (episodes.peaks / median).max(axis=1)
+    highest = excess.max(axis=(1, 2))
+    busy = highest[highest > 0.7]
+    if len(busy) < _FEWEST_TO_COMPARE:
+        return episodes
+    usual = np.quantile(busy, 0.35)
+    offending = highest > _OFFENCE * usual
+    if offending.sum() < _MANY * len(busy):
+        return episodes
+    tracks = offending[:, None, None] & (excess > usual)
+    blank = nearby(tracks.astype(np.uint8), reach=2).astype(bool)
+    return Episodes(np.where(blank[:, None], 0, episodes.peaks), episodes.visited & ~blank)
 
 
 def softened(maps: np.ndarray, places: float = 1.0) -> np.ndarray:

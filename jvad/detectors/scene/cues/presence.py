@@ -9,7 +9,7 @@ from jvad.detectors.scene.fields import Fields
 from jvad.detectors.scene.usual import VISITED, Episodes, recurring, softened
 
 _FLICKER = 0.06  # the share of a place that may move without anything being there
-_STRAY_PLACES = 4.0
+_STRAY_PLACES = (2.2, 5.0)  # at the top of the picture, which is far away, and at the bottom
 
 
 def measure(fields: Fields) -> list[Array]:
@@ -22,11 +22,8 @@ def usual(episodes: Episodes) -> np.ndarray:
     # People stray from the paths, so the allowance fades with the distance from them.
     paths = seen[0] > VISITED
     distance = cv2.distanceTransform((~paths).astype(np.uint8), cv2.DIST_L2, 3)
-    strayed = (
-        seen.max() * np.exp(-0.5 * np.minimum(distance / _STRAY_PLACES, 9) ** 2)
-        if paths.any()
-        else 0
-    )
+    stray = np.linspace(*_STRAY_PLACES, len(paths))[:, None]
+    strayed = seen.max() * paths.any() * np.exp(-0.5 * (np.minimum(distance, 99) / stray) ** 2)
     return softened(np.maximum(np.maximum(2 * seen, strayed), _FLICKER))
 
 

@@ -1,0 +1,81 @@
+"""`jvad scan` beside DVR-Scan, and beside decoding alone: whole processes, on one looped video.
+
+    python -m benchmarks.scan_speed VIDEO [--minutes 5] [--dvr-scan PROGRAM] [--only NAME...]
+
+DVR-Scan needs its own environment: `pip install dvr-scan-headless`.
+"""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import av
+
+DECODE = """
+import av, sys
+with av.open(sys.argv[1]) as container:
+    container.streams.video[0].thread_type = "AUTO"
+    for frame in container.decode(video=0):
+        pass
+"""
+
+
+def loop(video: Path, out: Path, seconds: float) -> int:
+    """Repeat the video's packets for this long, and return the number of frames."""
+    frames = offset = 0
+    with av.open(out, "w") as target:
+        while True:
+            with av.open(video) as source:
+                stream = source.streams.video[0]
+                copy = target.streams[0] if frames else target.add_stream_from_template(stream)
+                for packet in filter(lambda packet: packet.size, source.demux(stream)):
+                    packet.pts, packet.dts = packet.pts + offset, packet.dts + offset
+                    packet.stream = copy
+                    target.mux(packet)
+                    frames += 1
+                offset += stream.duration
+                if offset * stream.time_base >= seconds - 1:
+                    return frames
+
+
+def wall_s(command: list) -> float:
+    started = time.perf_counter()
+    subprocess.run(command, check=True, capture_output=True)
+    return time.perf_counter() - started
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("video", type=Path)
+    parser.add_argument("--minutes", type=float, default=5)
+    parser.add_argument("--dvr-scan", default=shutil.which("dvr-scan"))
+    parser.add_argument("--only", nargs="+")
+    options = parser.parse_args()
+    jvad = [sys.executable, "-m", "jvad"]
+    with tempfile.TemporaryDirectory() as name:
+        long, model = Path(name) / "long.mp4", Path(name) / "model"
+        frames = loop(options.video, long, options.minutes * 60)
+        wall_s([*jvad, "fit", options.video, "--out", model])
+        commands = {
+            "jvad": [*jvad, "scan", long, "--model", model, "--no-report", "--out", f"{name}/run"],
+            "decoding": [sys.executable, "-c", DECODE, long],
+        }
+        if options.dvr_scan:
+            commands["dvr-scan"] = [options.dvr_scan, "-i", long, "--scan-only", "--quiet"]
+            commands["dvr-scan-df3"] = [*commands["dvr-scan"], "-df", "3"]
+        seconds = {}
+        for row in ["jvad", *(options.only or list(commands)[1:])]:
+            seconds[row] = wall_s(commands[row])
+            print(
+                f"{row:14}{seconds[row]:7.1f} s {frames / seconds[row]:6.0f} frames/s   "
+                f"jvad is {seconds[row] / seconds['jvad']:.2f}x as fast",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
