@@ -45,12 +45,12 @@ class MotionConfig:
 
 
 def motion_fields(
-    chunks: Iterable[Chunk], config: MotionConfig, shrink: int = 1
+    chunks: Iterable[Chunk], config: MotionConfig, shrink: int = 1, with_flow: bool = True
 ) -> Iterator[Chunk]:
     """Grey pictures as `Fields`, measured at full size and then averaged over `shrink` squares."""
     # One result a block, so that live footage waits for one frame only.
     for block in blocks(chunks, Window(before=1, after=1, stride=config.every_frames, batch=1)):
-        elapsed_s = block.times[2] - block.times[0]
+        elapsed_s = block.times[2] - block.times[0] if with_flow else 0
         yield block.as_chunk(_fields(block.data, elapsed_s, config, shrink)[None])
 
 

@@ -66,7 +66,7 @@ def test_from_spans_alone_it_blames_the_runner_and_not_the_walkers_beside():
 
 
 def test_it_can_judge_whole_frames():
-    settings = TINY | {"cells": {"size_px": 64, "whole_frame": True}, "motion.min_moving_share": 0}
+    settings = TINY | {"cells": {"size_px": 64, "whole_frame": True}}
     model = fit(lambda _: SPANS, settings=settings)
     run = jvad.scan({"runner": walkway(9, runner=True)[0]}, model=model, fps=FPS, maps=True)
     assert run.maps("runner").shape[1:] == (1, 1)

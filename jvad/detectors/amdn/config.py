@@ -81,7 +81,7 @@ class FusionConfig:
     kind: Literal["both", "early", "late"] = "both"
     weights: Literal["learned", "uniform"] = "learned"
     dimensions: int = 4  # principal components that count towards a stream's energy
-    regularisation: float = 0.1  # more makes the learned weights more alike
+    regularisation: float = 0.3  # more makes the learned weights more alike
 
     def __post_init__(self) -> None:
         require(self.dimensions >= 1, "fusion.dimensions must be at least 1.")
@@ -90,7 +90,7 @@ class FusionConfig:
 
 @dataclass(frozen=True)
 class AmdnConfig(MethodConfig):
-    smooth_s: float = 0.3
+    smooth_s: float = 0.4
     sample_s: float = 600.0  # at most this much of the footage is read
     sample_frames: int = 1200  # and this many of its frames are held in memory
     sample_patches: int = 60_000

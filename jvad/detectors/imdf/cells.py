@@ -8,7 +8,7 @@ from jaxtyping import Bool, Float, UInt8
 
 from jvad.detectors.imdf.config import ImdfConfig
 from jvad.detectors.motion_fields import CHANGE, GREY, motion_fields, moving_pixels, speed
-from jvad.video.chunks import Chunk, Clip
+from jvad.video.chunks import Chunk, Clip, Picture
 from jvad.video.region import WHOLE_PICTURE
 
 _TOP_SPEED = 2.0  # picture heights a second
@@ -17,9 +17,16 @@ Planes = UInt8[np.ndarray, "frame height width plane"]
 """The configured channels, and last whether each pixel moves."""
 
 
+def picture_of(grid: Iterable[int], config: ImdfConfig) -> Picture:
+    """What to decode for a grid of this many rows and columns."""
+    height, width = (int(cells) * config.cells.size_px * config.cells.shrink for cells in grid)
+    return Picture(width, height, max_fps=config.motion.max_fps)
+
+
 def planes(chunks: Iterable[Chunk], config: ImdfConfig) -> Iterator[Chunk]:
     """Grey pictures as `Planes`."""
-    for chunk in motion_fields(chunks, config.motion):
+    cells = config.cells
+    for chunk in motion_fields(chunks, config.motion, cells.shrink, "speed" in cells.channels):
         (fields,) = chunk.data
         channels = {
             "grey": fields[..., GREY],
@@ -27,7 +34,7 @@ def planes(chunks: Iterable[Chunk], config: ImdfConfig) -> Iterator[Chunk]:
             "speed": 255 * np.sqrt(np.minimum(speed(fields) / _TOP_SPEED, 1)),
             "change": fields[..., CHANGE],
         }
-        wanted = [*(channels[name] for name in config.cells.channels), moving_pixels(fields)]
+        wanted = [*(channels[name] for name in cells.channels), moving_pixels(fields)]
         yield chunk._replace(data=cv2.merge([plane.astype(np.uint8) for plane in wanted])[None])
 
 
@@ -38,7 +45,8 @@ def cut_cells(
     size = config.cells.size_px
     count, height, width, depth = frames.shape
     tiles = frames.reshape(count, height // size, size, width // size, size, depth).swapaxes(2, 3)
-    moving = tiles[..., -1].mean(axis=(3, 4)) >= config.motion.min_moving_share
+    least = 0 if config.cells.whole_frame else config.motion.min_moving_share
+    moving = tiles[..., -1].mean(axis=(3, 4)) >= least
     return tiles[..., :-1][moving], moving
 
 

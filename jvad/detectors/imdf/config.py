@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from jvad.detectors.contract import MethodConfig
-from jvad.detectors.motion_fields import MIN_SIDE_PX, MotionConfig
+from jvad.detectors.motion_fields import MotionConfig
 from jvad.errors import require
 from jvad.estimators.deep_forest import DeepForestConfig
 
@@ -14,14 +14,19 @@ Channel = Literal["grey", "speed", "change"]
 @dataclass(frozen=True)
 class CellConfig:
     size_px: int = 32
-    whole_frame: bool = False  # the picture is a single cell
+    whole_frame: bool = False  # the picture is a single cell, which is never skipped
     channels: tuple[Channel, ...] = ("grey", "speed", "change")
     min_mask_share: float = 0.1  # anomalous if a mask covers this much; below, but not 0, unused
 
     def __post_init__(self) -> None:
-        require(self.size_px >= 4, "cells.size_px must be at least 4.")
+        require(self.size_px >= 12, "cells.size_px must be at least 12.")
         require(self.channels, "cells.channels must name at least one of grey, speed and change.")
         require(0 < self.min_mask_share <= 1, "cells.min_mask_share must be above 0, at most 1.")
+
+    @property
+    def shrink(self) -> int:
+        """A whole frame is too small to measure motion on, so it is decoded larger than this."""
+        return 3 if self.whole_frame else 1
 
 
 @dataclass(frozen=True)
@@ -45,8 +50,4 @@ class ImdfConfig(MethodConfig):
         require(
             max(self.forest.scanning.windows_px, default=0) <= self.cells.size_px,
             "forest.scanning.windows_px must all fit inside cells.size_px.",
-        )
-        require(
-            self.cells.size_px >= MIN_SIDE_PX or not self.cells.whole_frame,
-            f"cells.size_px must be at least {MIN_SIDE_PX} with cells.whole_frame.",
         )

@@ -68,7 +68,7 @@ class Imdf(Detector[ImdfConfig]):
 
     @property
     def window(self) -> Window:
-        return Window(batch=64)
+        return Window(batch=32)
 
     def encode(self, chunks: Iterator[Chunk], source: Source) -> Iterator[Chunk]:
         return planes(chunks, self.config)
