@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from os import PathLike
@@ -10,6 +11,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from jvad.data.tables import read_text
 from jvad.errors import InputError, require
 
 Config = TypeVar("Config")
@@ -27,14 +29,16 @@ def read_recipe(recipe: str | PathLike[str] | None, method: str) -> dict[str, An
     if recipe == "paper":
         path = next(f for f in _PAPER_FOLDERS if f.is_dir()) / f"{method}.toml"
         require(path.exists(), f"{method} has no paper recipe. Name a published --method.")
+    require(path.is_file(), f"{path}: there is no such file. --config takes TOML, or 'paper'.")
+    return read_toml(path)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    require(path.is_file(), f"{path}: there is no such file.")
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(
-            f"{path}: {error.strerror}. --config takes a TOML file or 'paper'."
-        ) from None
-    except ValueError as error:
-        raise InputError(f"{path}: not valid UTF-8 TOML: {error}") from None
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
 
 
 def parse_override(text: str) -> tuple[str, Any]:
@@ -49,13 +53,15 @@ def parse_override(text: str) -> tuple[str, Any]:
 
 def build_config(config_type: type[Config], *layers: Mapping[str, Any]) -> Config:
     """The defaults, overridden by each layer in turn. Keys may be nested tables or dotted."""
-    settings = dict(_flattened(as_settings(config_type())))
+    settings = dict(flattened(as_settings(config_type())))
     for layer in layers:
-        for key, value in _flattened(layer):
+        for key, value in flattened(layer):
             if key not in settings:
                 raise InputError(
                     f"There is no setting {key!r}. Did you mean {_nearest(key, settings)!r}?"
                 )
+            if isinstance(settings[key], tuple) and not isinstance(value, list | tuple):
+                value = re.findall(r"[^\s,\[\]()]+", str(value))  # a shell has eaten the quotes
             settings[key] = value
     nested: dict[str, Any] = {}
     for key, value in settings.items():
@@ -74,10 +80,10 @@ def as_settings(config: Any) -> dict[str, Any]:
     return dataclasses.asdict(config)
 
 
-def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in table.items():
         if isinstance(value, Mapping):
-            yield from _flattened(value, f"{prefix}{key}.")
+            yield from flattened(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value
 

@@ -51,6 +51,15 @@ class Scores(NamedTuple):
     reason: np.ndarray | None = None  # [batch], indices into `Detector.reasons`
 
 
+class ScoringFunction(NamedTuple):
+    """A neural method's scoring as one pure JAX function of one array, which can be exported."""
+
+    apply: Callable[[Any], Scores]
+    shape: str  # of the array, where n results come out: "n + 3, 128, 192"
+    dtype: str
+    takes: str  # what the array holds, and which part of it each result is for
+
+
 @dataclass(frozen=True)
 class FitContext:
     """What a fit may use besides its footage."""
@@ -81,6 +90,7 @@ class Detector(ABC, Generic[Config]):
     reasons: ClassVar[tuple[str, ...]] = ("unusual for this footage",)
     reads_features: ClassVar[bool] = False  # takes feature files as well as video
     one_view: ClassVar[bool] = False  # is tied to places in a view, so each camera gets its own
+    median_share: ClassVar[float] = 0.0  # of its smoothing; the rest is a mean
     score_scale: ClassVar[ScoreScale] = ScoreScale()
 
     @classmethod
@@ -112,6 +122,10 @@ class Detector(ABC, Generic[Config]):
     @abstractmethod
     def score(self, carry: Any, block: Block) -> tuple[Any, Scores]:
         """Score a block. Its shape follows `window`, but live use has a smaller `batch`."""
+
+    def scoring_function(self) -> ScoringFunction | None:
+        """The arithmetic of `score` for any number of results, if JAX can do all of it."""
+        return None
 
     def explain(self, clip: Clip) -> Mapping[str, np.ndarray]:
         """Titled rows of pictures [n, height, width(, 3)] that show how the method sees a clip."""

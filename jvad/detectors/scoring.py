@@ -50,7 +50,9 @@ class Scoring:
 
     def analysed(self) -> Iterator[Scored]:
         """Rows for the analysed frames alone."""
-        for piece in smoothed(self._raw(), self.detector.config.smooth_s):
+        for piece in smoothed(
+            self._raw(), self.detector.config.smooth_s, self.detector.median_share
+        ):
             self._mark_camera(piece.rows)
             yield piece
 
@@ -138,15 +140,28 @@ def peak_box(heat: np.ndarray) -> tuple[float, float, float, float]:
     return x / columns, y / rows, width / columns, height / rows
 
 
-def moving_mean(times: np.ndarray, scores: np.ndarray, reach_s: float) -> np.ndarray:
-    """The mean of the scores within `reach_s` of each."""
+def moving_mean(
+    times: np.ndarray, scores: np.ndarray, reach_s: float, median_share: float = 0.0
+) -> np.ndarray:
+    """The mean of the scores within `reach_s` of each, blended with their median.
+
+    The median keeps the start and end of an event sharp; the mean keeps a trace of a brief one.
+    """
     first = np.searchsorted(times, times - reach_s - 1e-6)
     stop = np.searchsorted(times, times + reach_s + 1e-6)
     totals = np.r_[0, np.cumsum(scores, dtype=np.float64)]
-    return (totals[stop] - totals[first]) / (stop - first)
+    mean = (totals[stop] - totals[first]) / (stop - first)
+    if not median_share:
+        return mean
+    index = first[:, None] + np.arange((stop - first).max())
+    ranked = np.sort(np.where(index < stop[:, None], scores.take(index, mode="clip"), np.inf))
+    middle = np.take_along_axis(ranked, (stop - first - [[1], [0]]).T // 2, axis=1).mean(axis=1)
+    return mean + median_share * (middle - mean)
 
 
-def smoothed(pieces: Iterable[Scored], reach_s: float) -> Iterator[Scored]:
+def smoothed(
+    pieces: Iterable[Scored], reach_s: float, median_share: float = 0.0
+) -> Iterator[Scored]:
     """`moving_mean` over a stream, never across a cut. A row is held back until it is complete."""
     if not reach_s:
         yield from pieces
@@ -156,7 +171,7 @@ def smoothed(pieces: Iterable[Scored], reach_s: float) -> Iterator[Scored]:
     def means(piece: Scored, start: int, stop: int) -> Iterator[Scored]:
         if stop > start:
             rows = piece.rows.copy()
-            rows["score"] = moving_mean(rows["time_s"], rows["score"], reach_s)
+            rows["score"] = moving_mean(rows["time_s"], rows["score"], reach_s, median_share)
             yield _part(Scored(rows, piece.maps, piece.fresh and not start), slice(start, stop))
 
     for piece in pieces:

@@ -26,9 +26,10 @@ class Curve(NamedTuple):
 class ScoreScale:
     """What a method knows of its own scores, before any calibration."""
 
-    own_threshold: float | None = None  # used when there is too little footage to calibrate
+    own_threshold: float | None = None  # for lack of calibration; the least at one an hour
     idle_below: float | None = None  # lower scores mean that nothing is happening
     floor: float | None = None  # no threshold is lower, at any sensitivity
+    ceiling: float | None = None  # nor higher: for scores that saturate
 
 
 @dataclass(frozen=True)
@@ -52,29 +53,28 @@ class Tail:
 class Calibration:
     footage_s: float = 0.0
     tail: Tail | None = None  # None: uncalibrated
-    floor: float | None = None  # no threshold is lower
-    own_threshold: float | None = None
+    scale: ScoreScale = ScoreScale()
 
     def threshold(self, false_alarms_per_hour: float) -> float | None:
         """None where nothing is known, and events can only be ranked."""
         if self.tail is None:
-            return self.own_threshold
+            return self.scale.own_threshold
         level = self.tail.at(false_alarms_per_hour)
-        return level if self.floor is None else max(level, self.floor)
+        return float(np.clip(level, self.scale.floor, self.scale.ceiling))
 
     def levels(self, false_alarms_per_hour: float, release: float) -> Levels | None:
         threshold = self.threshold(false_alarms_per_hour)
         if threshold is None:
             return None
-        typical = self.tail.typical if self.tail else self.floor or 0.0
+        typical = self.tail.typical if self.tail else self.scale.floor or 0.0
         return Levels.between(typical, threshold, release)
 
     @property
     def lost_score(self) -> float:
         """For frames in which the camera has lost its view: high, on the method's own scale."""
         if self.tail is not None:
-            return max(self.tail.at(1e-12), 2 * (self.own_threshold or -math.inf))
-        return 2 * (self.own_threshold or self.floor or 0.5)
+            return max(self.tail.at(1e-12), 2 * (self.scale.own_threshold or -math.inf))
+        return 2 * (self.scale.own_threshold or self.scale.floor or 0.5)
 
     def caveat(self, false_alarms_per_hour: float) -> str | None:
         """What a user should know about the threshold, in one line."""
@@ -133,13 +133,15 @@ def calibrate(curves: Sequence[Curve], scale: ScoreScale) -> Calibration:
     curves = [curve for curve in curves if len(curve.times) > 1]
     footage_s = float(sum(curve.times[-1] - curve.times[0] for curve in curves))
     if footage_s < MIN_FOOTAGE_S:
-        return Calibration(footage_s, None, scale.floor, scale.own_threshold)
-    heights, floor = np.concatenate([peaks(curve) for curve in curves]), scale.floor
-    if scale.idle_below is not None:
+        return Calibration(footage_s, None, scale)
+    heights = np.concatenate([peaks(curve) for curve in curves])
+    if scale.idle_below is not None and (heights > scale.idle_below).sum() >= _TAIL_PEAKS:
         # Hours of an empty scene must not make each passer-by an outlier.
-        busy = heights[heights > scale.idle_below]
-        if len(busy) >= _TAIL_PEAKS:
-            heights = busy
-        elif scale.own_threshold is not None:
-            floor = scale.own_threshold
-    return Calibration(footage_s, fit_tail(heights, footage_s), floor, scale.own_threshold)
+        heights = heights[heights > scale.idle_below]
+    tail = fit_tail(heights, footage_s)
+    if scale.own_threshold is not None and tail.at(1) < scale.own_threshold:
+        # Minutes of even footage hide what an hour holds; the method knows a real alarm's size.
+        per_hour = max(tail.per_hour, math.e)
+        spread = (scale.own_threshold - tail.typical) / math.sqrt(math.log(per_hour))
+        tail = Tail(tail.typical, spread, per_hour)
+    return Calibration(footage_s, tail, scale)

@@ -106,7 +106,7 @@ class Run:
         if levels := calibration.levels(rate, release):
             return levels
         typical, high = np.quantile(self.scores(name), [0.5, 1 - _RANKED_SHARE]).tolist()
-        floor = -math.inf if calibration.floor is None else calibration.floor
+        floor = -math.inf if calibration.scale.floor is None else calibration.scale.floor
         return Levels.between(typical, max(high, floor), release)
 
     def events_of(self, name: str) -> list[Event]:

@@ -149,7 +149,7 @@ def _planted(event: Planted) -> _Thing:
     return {
         "runner": thing("person", speed=3 * _WALK, colour=dark),
         "wrong way": thing("person", speed=-_WALK, colour=dark),
-        "van": thing("van", speed=0.4 * _WALK, colour=(70, 85, 110)),
+        "van": thing("van", speed=0.7 * _WALK, colour=(70, 85, 110)),
         "bright coat": thing("person", speed=0.9 * _WALK, colour=(255, 255, 235)),
         "trespasser": thing("person", feet=_LAWN, speed=0.5 * _WALK, colour=(20, 20, 30)),
         "bag": thing("bag", feet=0.68, speed=0.0, colour=(110, 30, 30), build=1.3),

@@ -33,7 +33,7 @@ class Imdf(Detector[ImdfConfig]):
     config_type = ImdfConfig
     supervision = Supervision.FRAMES
     reasons = ("like the labelled anomalies",)
-    score_scale = ScoreScale(own_threshold=0.0, idle_below=-4.0, floor=-4.0)
+    score_scale = ScoreScale(own_threshold=0.0, idle_below=-4.0, floor=-4.0, ceiling=3.0)
 
     @classmethod
     def fit(cls, config: ImdfConfig, footage: Footage, context: FitContext) -> Fitted:

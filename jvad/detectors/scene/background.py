@@ -56,7 +56,7 @@ def follow(
             dwell_s=jnp.where(renew, 0, jnp.maximum(dwell_s, 0)),
             arriving_s=arriving_s,
         )
-        return state, (jnp.where(differs, difference, 0), state.dwell_s)
+        return state, (differs * difference, differs * state.dwell_s)
 
     frames = (jnp.moveaxis(x, -1, 0) for x in (grey, moving > 0.5, traffic, step_s))
     background, seen = jax.lax.scan(advance, background, tuple(frames))

@@ -18,7 +18,7 @@ from jvad.detectors.scene.fields import WINDOW, no_background, observe
 from jvad.detectors.scene.flow import LEVELS
 from jvad.detectors.scene.fusion import fused
 from jvad.detectors.scene.harmless import allowing
-from jvad.detectors.scene.learning import learn
+from jvad.detectors.scene.learning import MEDIAN_SHARE, learn
 from jvad.detectors.scene.sample import measure_footage
 from jvad.errors import require
 from jvad.events.calibration import ScoreScale
@@ -30,7 +30,7 @@ _SAMPLE_BLOCK_S = 40.0
 
 @dataclass(frozen=True)
 class SceneConfig(MethodConfig):
-    smooth_s: float = 0.7
+    smooth_s: float = 0.8
     side_pixels: int = 156  # frames are analysed at about this squared, in their own shape
     max_fps: float = 15.0
     sample_s: float = 1200.0  # the most footage to learn from
@@ -50,6 +50,7 @@ class Scene(Detector[SceneConfig]):
 
     config_type = SceneConfig
     reasons = tuple(cue.reason for cue in CUES)
+    median_share = MEDIAN_SHARE
     one_view = True
     score_scale = ScoreScale(own_threshold=1.0, idle_below=0.3, floor=0.8)
 

@@ -32,13 +32,6 @@ class Fields(NamedTuple):
     moving: Array  # by cell
     foreground: Foreground  # by cell
 
-    @property
-    def body(self) -> Array:
-        """By cell: what moves, with the plain inside of it, where flow sees nothing."""
-        beside_motion = doubled(pooled(self.activity, 7) > _TRAFFIC / 4)
-        passing = (self.foreground.contrast != 0) & (self.foreground.dwell_s < 1) & beside_motion
-        return jnp.maximum(self.moving, passing)
-
 
 def by_place(cells: Array) -> Array:
     """The mean over about a distant person's size: 10 x 10 pixels."""

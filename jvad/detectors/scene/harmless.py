@@ -8,8 +8,8 @@ from jvad.detectors.scene.sample import Stretch, decoded
 from jvad.detectors.scene.usual import nearby, softened
 
 _NOTICED = 0.8  # the strength from which a channel had a part in the event
-_MARGIN = 1.1  # the next one will not be exactly the same
-_REACH = 2  # nor take exactly the same path
+_MARGIN = 1.2  # the next one will not be exactly the same
+_REACH = 3  # nor take exactly the same path
 
 
 def allowing(levels: np.ndarray, harmless: Sequence[Stretch]) -> np.ndarray:

@@ -12,6 +12,7 @@ from jvad.detectors.scene.usual import VISITED, Episodes
 from jvad.detectors.scoring import moving_mean
 from jvad.events.calibration import Curve, outlier_level, peaks
 
+MEDIAN_SHARE = 0.85
 _EPISODES = 48
 _SHORTEST_EPISODE_S = 5.0
 _FOLDS = 8
@@ -29,21 +30,24 @@ def learn(
     """
     episodes = _episodes(stretches)
     highest = decoded(np.stack([episode.codes.max(axis=0) for episode in episodes]))
-    seen = Episodes(highest, highest[:, CHANNELS[PRESENCE].start] > VISITED)
+    videos = np.unique([episode.video for episode in episodes], return_inverse=True)[1]
+    clock_s = videos * 1e9 + [episode.times[0] for episode in episodes]
+    seen = Episodes(highest, highest[:, CHANNELS[PRESENCE].start] > VISITED, clock_s)
     folds = np.arange(len(episodes)) // max(len(episodes) // (2 * _FOLDS), 1) % _FOLDS
     usual_without = {}
     for fold in np.unique(folds):
         others = folds != fold if folds.any() else folds == 0
-        usual_without[fold] = _usual(Episodes(seen.peaks[others], seen.visited[others]))
+        usual_without[fold] = _usual(seen.only(others))
     found = [strengths(e, usual_without[fold]) for e, fold in zip(episodes, folds, strict=True)]
 
     def curves(scores: Iterable[np.ndarray]) -> list[Curve]:
         pairs = zip(episodes, scores, strict=True)
-        return [Curve(e.times, moving_mean(e.times, s, smooth_s)) for e, s in pairs]
+        return [Curve(e.times, moving_mean(e.times, s, smooth_s, MEDIAN_SHARE)) for e, s in pairs]
 
+    busy = np.count_nonzero(seen.visited.any(axis=(1, 2)))
     alarms = np.array(
         [
-            _alarm(cue, curves(squashed(s[index]) for s in found)) if cue in cues else np.inf
+            _alarm(cue, curves(squashed(s[index]) for s in found), busy) if cue in cues else np.inf
             for index, cue in enumerate(CUES)
         ]
     )
@@ -76,11 +80,12 @@ def strengths(episode: Stretch, usual: np.ndarray) -> np.ndarray:
     return np.stack([by_channel[:, CHANNELS[cue]].max(axis=1) for cue in CUES])
 
 
-def _alarm(cue: Cue, curves: Sequence[Curve]) -> float:
+def _alarm(cue: Cue, curves: Sequence[Curve], busy_episodes: int) -> float:
     """The strength at which a cue speaks: a margin above what it reaches on normal footage."""
-    heights = np.concatenate([peaks(curve) for curve in curves])
-    heights = heights[heights > squashed(np.array(_IDLE))]
-    if len(heights) < _FEWEST_PEAKS:
+    found = [own[own > squashed(np.array(_IDLE))] for own in map(peaks, curves)]
+    heights = np.concatenate(found)
+    # A cue that is heard in few episodes has heard anomalies, not what is normal.
+    if len(heights) < _FEWEST_PEAKS or sum(len(own) > 0 for own in found) < busy_episodes / 3:
         return cue.least
     reached = 2 ** np.quantile(heights[heights <= outlier_level(heights)], 0.9) - 1
     return max(float(reached) * (_COMMON_MARGIN if cue.common else _RARE_MARGIN), cue.least)

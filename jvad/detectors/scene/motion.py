@@ -29,28 +29,30 @@ def motion(levels: list[Array], flow: tuple[Array, Array]) -> Motion:
     change = halved(jnp.maximum(jnp.abs(after - before), jnp.abs(now - (before + after) / 2) / 2))
     edge = jnp.hypot(*gradients(levels[1][..., 1:-1]))
     sparse = slice(1, None, 4), slice(1, None, 4)
-    shake_x, shake_y = _shake(flow[0][sparse], flow[1][sparse], edge[sparse])
+    by_edge = jnp.stack([flow[0][sparse], flow[1][sparse], change[sparse] / (edge[sparse] + 1)])
+    shake_x, shake_y, unrest = _common_to_edges(by_edge, edge[sparse])
     across, down = flow[0] - shake_x, flow[1] - shake_y
-    # Sensor noise and keyframes change the whole picture a little; shake changes its edges.
+    # Sensor noise changes the whole picture a little; shake and keyframes change all its edges.
     noise = jnp.maximum(2 * jnp.minimum(change[sparse], 6).mean(axis=(0, 1)) - 3, 0)
-    unexplained = change - noise - jnp.hypot(shake_x, shake_y) * edge / 2
+    unexplained = change - noise - 3 * unrest * (edge + 2)
     weight = jnp.clip(unexplained / (_CLEAR_CHANGE + noise), 0, 1) ** 2
     shifted = jnp.minimum((across**2 + down**2) / _CLEAR_SHIFT**2, 1)
     return Motion(across * weight, down * weight, weight * shifted)
 
 
-def _shake(across: Array, down: Array, edge: Array) -> tuple[Array, Array]:
-    """The geometric median of the flow at edges, by Weiszfeld's iteration."""
+def _common_to_edges(values: Array, edge: Array) -> Array:
+    """[value, time]: the median over the edges of each of [value, rows, columns, time].
+
+    By Weiszfeld's iteration, which is far cheaper than a sort.
+    """
     votes = jnp.minimum(edge / 8, 1) ** 2
     for_still = _STILL_SHARE * edge.shape[0] * edge.shape[1]
 
-    def step(_: int, shake: tuple[Array, Array]) -> tuple[Array, Array]:
-        x, y = shake
-        weight = votes / (jnp.hypot(across - x, down - y) + 0.1)
-        total = weight.sum(axis=(0, 1)) + for_still / (jnp.hypot(x, y) + 0.1)
-        return (weight * across).sum(axis=(0, 1)) / total, (weight * down).sum(axis=(0, 1)) / total
+    def step(_: int, median: Array) -> Array:
+        weight = votes / (jnp.abs(values - median[:, None, None]) + 0.1)
+        total = weight.sum(axis=(1, 2)) + for_still / (jnp.abs(median) + 0.1)
+        return (weight * values).sum(axis=(1, 2)) / total
 
-    x, y = jax.lax.fori_loop(0, 6, step, (jnp.zeros(edge.shape[-1]),) * 2)
+    median = jax.lax.fori_loop(0, 6, step, jnp.zeros_like(values[:, 0, 0]))
     # What is left of a busy scene's own motion is small, and is no shake.
-    real = jnp.clip(jnp.hypot(x, y) / 0.15 - 1, 0, 1)
-    return x * real, y * real
+    return median * jnp.clip(jnp.abs(median) / 0.15 - 1, 0, 1)

@@ -20,6 +20,16 @@ _FEWEST_TO_COMPARE = 16
 class Episodes(NamedTuple):
     peaks: np.ndarray  # [episode, channel, rows, columns]
     visited: np.ndarray  # bool [episode, rows, columns]: something moved there
+    clock_s: np.ndarray  # [episode]; different videos are far apart on it
+
+    def only(self, chosen: np.ndarray) -> "Episodes":
+        return Episodes(*(field[chosen] for field in self))
+
+    def counted_once(self, lasting_s: float, reach: int) -> "Episodes":
+        """Without the episodes around each place's highest: a long occurrence fills several."""
+        highest = nearby(self.peaks, reach).argmax(axis=0)
+        apart_s = np.abs(self.clock_s[:, None, None, None] - self.clock_s[highest])
+        return self._replace(peaks=np.where((apart_s > 0) & (apart_s < lasting_s), 0, self.peaks))
 
     def visits(self, reach: int = 1) -> np.ndarray:
         """How many episodes came within `reach` of each place."""
@@ -93,7 +103,8 @@ def without_repeat_offenders(episodes: Episodes) -> Episodes:
         return episodes
     tracks = offending[:, None, None] & (excess > usual)
     blank = nearby(tracks.astype(np.uint8), reach=2).astype(bool)
-    return Episodes(np.where(blank[:, None], 0, episodes.peaks), episodes.visited & ~blank)
+    peaks = np.where(blank[:, None], 0, episodes.peaks)
+    return episodes._replace(peaks=peaks, visited=episodes.visited & ~blank)
 
 
 def softened(maps: np.ndarray, places: float = 1.0) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Larger than usual: a vehicle on a footpath, a crowd, someone right at the lens."""
 
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -10,12 +11,16 @@ from jvad.detectors.scene.usual import Episodes, when_visited
 
 
 def measure(fields: Fields) -> list[Array]:
-    """The share of a wide window that is filled. The power favours one solid thing over several."""
-    return [pooled(halved(fields.body), 9) ** 1.5]
+    """The share of a wide window, and of a wider one, that is filled by something passing."""
+    foreground = fields.foreground
+    # The plain inside of a thing shows no flow, and flow's halo would fatten everything.
+    differs = halved(((foreground.contrast != 0) & (foreground.dwell_s < 1)).astype(jnp.float32))
+    filled = pooled(differs * (pooled(fields.activity, 7) > 0.02), 9)
+    return [share**1.5 for share in (filled, pooled(filled, 11))]  # favours one thing over several
 
 
 def usual(episodes: Episodes) -> np.ndarray:
     return when_visited(episodes, least=0.015)
 
 
-SIZE = Cue("size", "larger than usual here", 1, measure, usual, least=2.5)
+SIZE = Cue("size", "larger than usual here", 2, measure, usual, least=2.5)

@@ -4,6 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jvad.detectors.scene.background import ABSORB_S
 from jvad.detectors.scene.cues.cue import Cue
 from jvad.detectors.scene.fields import Fields, by_place
 from jvad.detectors.scene.usual import Episodes, anywhere, recurring, softened
@@ -22,7 +23,8 @@ def measure(fields: Fields) -> list[Array]:
 def usual(episodes: Episodes) -> np.ndarray:
     # Where people stand about, they do not keep to the same spots.
     loitering = np.maximum(0.7 * anywhere(episodes), _PAUSE)
-    return softened(np.maximum(recurring(episodes, share=0.05, reach=2), loitering))
+    occasions = episodes.counted_once(2 * ABSORB_S, reach=4)
+    return softened(np.maximum(recurring(occasions, share=0.05, reach=2), loitering))
 
 
 STAYING = Cue("staying", "something stopped and stayed", 1, measure, usual, least=3.0)
