@@ -15,28 +15,36 @@ if TYPE_CHECKING:
     from jvad.errors import JvadError as JvadError
     from jvad.events.finding import Event as Event
     from jvad.store.run import Run as Run
+    from jvad.workflows.bench import bench as bench
     from jvad.workflows.evaluate import evaluate as evaluate
     from jvad.workflows.events import rethreshold as rethreshold
+    from jvad.workflows.export import export as export
     from jvad.workflows.extract import extract as extract
     from jvad.workflows.fit import fit as fit
     from jvad.workflows.model import Model as Model
     from jvad.workflows.model import load as load
     from jvad.workflows.prepare import prepare as prepare
     from jvad.workflows.scan import scan as scan
+    from jvad.workflows.watch import Alert as Alert
+    from jvad.workflows.watch import watch as watch
 
 _HOMES = {
+    "Alert": "workflows.watch",
     "Event": "events.finding",
     "InputError": "errors",
     "JvadError": "errors",
     "Model": "workflows.model",
     "Run": "store.run",
+    "bench": "workflows.bench",
     "evaluate": "workflows.evaluate",
+    "export": "workflows.export",
     "extract": "workflows.extract",
     "fit": "workflows.fit",
     "load": "workflows.model",
     "prepare": "workflows.prepare",
     "rethreshold": "workflows.events",
     "scan": "workflows.scan",
+    "watch": "workflows.watch",
 }
 __all__ = list(_HOMES)
 

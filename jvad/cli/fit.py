@@ -29,7 +29,10 @@ def fit(
     fps: options.Fps = None,
     frames: options.Frames = None,
 ) -> None:
-    """Learn a model from footage. The same command again resumes an interrupted fit."""
+    """Learn a model from footage, or from a live stream until --end.
+
+    The same command again resumes an interrupted fit.
+    """
     with working():
         model = jvad.fit(
             inputs,

@@ -58,7 +58,7 @@ Ignore = Annotated[
     list[str] | None, _footage(metavar="AREA", help="Leave out an area, such as a clock. Repeats.")
 ]
 Fps = Annotated[
-    float | None, _footage(metavar="RATE", help="For frame folders and features. 30 by default.")
+    float | None, _footage(metavar="RATE", help="For frame folders, features and bare H.264.")
 ]
 Frames = Annotated[
     Path | None, _footage(metavar="CSV", help="For feature files: each video's number of frames.")

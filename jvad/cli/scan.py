@@ -27,6 +27,9 @@ def scan(
     annotate: options.Annotate = False,
     maps: Annotated[bool, Option("--maps", help="Keep every frame's heat map.")] = False,
     refit: Annotated[bool, Option("--refit", help="Fit the run's model anew.")] = False,
+    cluster: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Score the files on this Dask cluster.")
+    ] = None,
     method: options.Method = None,
     labels: options.Labels = None,
     config: options.Config = None,
@@ -56,6 +59,7 @@ def scan(
             annotate=annotate,
             maps=maps,
             refit=refit,
+            cluster=cluster,
             method=method,
             labels=labels,
             config=config,

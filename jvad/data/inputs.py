@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -15,7 +16,8 @@ from jvad.data.features import FeatureFile
 from jvad.data.manifest import is_prepared
 from jvad.data.names import read_frame_counts
 from jvad.errors import InputError, require
-from jvad.progress import note
+from jvad.progress import note, warn
+from jvad.video.address import Address, is_stream
 from jvad.video.files import VIDEO_SUFFIXES, VideoFile
 from jvad.video.source import DEFAULT_FPS, Source
 from jvad.video.stills import PICTURE_SUFFIXES, ArrayVideo, FrameFolder, numbered_pictures
@@ -42,6 +44,8 @@ def find_sources(
     found: dict[object, Source] = {}
     for name, item in _named(inputs):
         for source in _sources_in(item, name, rate, split):
+            if fps and isinstance(source, VideoFile) and not isinstance(item, Source):
+                source = replace(source, fps=fps)
             # The same file, reached twice or through a link, is one video.
             key = os.path.realpath(source.location) if source.location else id(source)
             found.setdefault(key, source)
@@ -65,7 +69,7 @@ def reopen(name: str, location: str, fps: float) -> Source | None:
     if location and path.is_dir():
         return FrameFolder(name, path, fps)
     if location and path.is_file():
-        return None if path.suffix == ".npy" else VideoFile(name, path)
+        return None if path.suffix == ".npy" else VideoFile(name, path, fps)
     if "#" not in location:
         return None
     from jvad.data import shards
@@ -90,6 +94,10 @@ def _sources_in(item: Input, name: str, fps: float, split: str) -> Sequence[Sour
         return [item]
     if isinstance(item, np.ndarray):
         return [ArrayVideo(name, item, fps)]
+    if is_stream(item):
+        raise InputError(
+            f"{Address(str(item))} is a live stream. Use jvad fit with --end, and then jvad watch."
+        )
     if is_prepared(item):
         from jvad.data.shards import prepared_videos
 
@@ -115,7 +123,7 @@ def _file(name: str, path: Path, fps: float) -> Source:
 
 def _walk(root: Path, fps: float) -> Iterator[Source]:
     visited = set()
-    for where, folders, files in os.walk(root, followlinks=True):
+    for where, folders, files in os.walk(root, onerror=_unlisted, followlinks=True):
         folder = Path(where)
         is_run = {"run.json", "evidence"} <= {*files, *folders}  # its clips are not footage
         if is_run or folder.resolve() in visited:
@@ -134,22 +142,31 @@ def _walk(root: Path, fps: float) -> Iterator[Source]:
             yield FrameFolder(name, folder, fps)
 
 
+def _unlisted(error: OSError) -> None:
+    warn(f"{error.filename}: {error.strerror}. Any videos in it are left out.")
+
+
 def _uniquely_named(sources: list[Source]) -> list[Source]:
     """Put parent folders in front of names that clash, or failing that a suffix behind."""
-    names = [source.name for source in sources]
+    names = [_as_text(source.name) for source in sources]
     paths = [Path(os.path.normpath(source.location)) for source in sources]
     while clashing := _clashes(names):
         for group in clashing:
             depth = names[group[0]].count("/") + 1
             if len({paths[i].parts[:-depth] for i in group}) > 1:
                 for i in group:
-                    names[i] = "/".join([*paths[i].parts[1:-depth][-1:], names[i]])
+                    names[i] = _as_text("/".join([*paths[i].parts[1:-depth][-1:], names[i]]))
             else:
                 for count, i in enumerate(group, 1):
                     alike = sum(paths[j].suffix.lower() == paths[i].suffix.lower() for j in group)
                     names[i] += paths[i].suffix if alike == 1 else f"~{count}"
     renamed: list[Any] = sources
     return [s if s.name == n else replace(s, name=n) for s, n in zip(renamed, names, strict=True)]
+
+
+def _as_text(name: str) -> str:
+    """With each byte of a file's name that is not UTF-8 written as in a URL."""
+    return re.sub("[\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) - 0xDC00:02X}", name)
 
 
 def _clashes(names: list[str]) -> list[list[int]]:

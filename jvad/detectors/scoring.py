@@ -4,30 +4,24 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from jvad.camera.watch import Camera, Condition
-from jvad.detectors.contract import Detector
+from jvad.detectors.boxes import peak_box
+from jvad.detectors.contract import Detector, Scores
 from jvad.detectors.footage import Footage
+from jvad.detectors.scored import Scored
+from jvad.detectors.smoothing import smoothed
 from jvad.events.calibration import Curve
 from jvad.events.evidence import EVIDENCE
 from jvad.progress import bar
 from jvad.video.background import in_background
 from jvad.video.chunks import CHUNK_FRAMES, Chunk, Clip, Timeline
-from jvad.video.windows import blocks
+from jvad.video.source import Gap
+from jvad.video.windows import Block, blocks
 
 _RELIT_S = 1.0  # an event that peaks this soon after a jump in lighting is named after it
-
-
-class Scored(NamedTuple):
-    """Consecutive frames. `rows["map"]` indexes this piece's own `maps`."""
-
-    rows: np.ndarray  # EVIDENCE [n]
-    maps: np.ndarray | None
-    fresh: bool
 
 
 @dataclass
@@ -44,15 +38,20 @@ class Scoring:
 
     def __post_init__(self) -> None:
         self._conditions = [(-np.inf, Condition.USUAL)]  # from each time on
+        self._unscored = Timeline()  # apart, since the decoding thread writes to the other
 
     def __iter__(self) -> Iterator[Scored]:
         return self._every_frame(self.analysed())
 
+    @property
+    def gaps(self) -> list[Gap]:
+        """What could not be analysed so far, in time order."""
+        return sorted([*self.timeline.gaps, *self._unscored.gaps], key=lambda gap: gap.start_s)
+
     def analysed(self) -> Iterator[Scored]:
         """Rows for the analysed frames alone."""
-        for piece in smoothed(
-            self._raw(), self.detector.config.smooth_s, self.detector.median_share
-        ):
+        detector = self.detector
+        for piece in smoothed(self._raw(), detector.config.smooth_s, detector.median_share):
             self._mark_camera(piece.rows)
             yield piece
 
@@ -69,22 +68,40 @@ class Scoring:
     def _raw(self) -> Iterator[Scored]:
         detector = self.detector
         window = replace(detector.window, batch=self.batch or detector.window.batch)
-        carry = None
+        carry, fresh = None, True
         with closing(in_background(detector.encode(self._pictures(), self.clip.source))) as encoded:
             for block in blocks(encoded, window):
-                carry, scores = detector.score(detector.start() if block.fresh else carry, block)
-                count = len(block.frames)
-                rows = np.zeros(count, EVIDENCE)
-                rows["frame"], rows["time_s"] = block.frames, block.centre_times
-                rows["score"], rows["map"] = np.asarray(scores.score)[:count], -1
-                if scores.reason is not None:
-                    rows["reason"] = np.asarray(scores.reason)[:count]
-                maps = None
-                if scores.maps is not None:
-                    maps = np.asarray(scores.maps, np.float32)[:count]
-                    rows["box"] = self._in_source(np.array([peak_box(one) for one in maps]))
-                    rows["map"] = np.arange(count)
-                yield Scored(rows, maps, block.fresh)
+                fresh |= block.fresh
+                carry, scores = detector.score(detector.start() if fresh else carry, block)
+                piece = self._piece(block, scores, fresh)
+                finite = np.isfinite(piece.rows["score"])
+                fresh = not finite.all()  # what spoilt a score may have spoilt the carry too
+                if fresh:
+                    self._list_unscored(piece.rows["time_s"][~finite], window.stride)
+                    piece = piece.part(finite)
+                if len(piece.rows):
+                    yield piece
+
+    def _piece(self, block: Block, scores: Scores, fresh: bool) -> Scored:
+        count = len(block.frames)
+        rows = np.zeros(count, EVIDENCE)
+        rows["frame"], rows["time_s"] = block.frames, block.centre_times
+        rows["score"], rows["map"] = np.asarray(scores.score)[:count], -1
+        if scores.reason is not None:
+            rows["reason"] = np.asarray(scores.reason)[:count]
+        if scores.maps is None:
+            return Scored(rows, None, fresh)
+        maps = np.asarray(scores.maps, np.float32)[:count]
+        if not np.isfinite(maps).all():
+            maps = np.nan_to_num(maps)
+        rows["box"] = self._in_source(np.array([peak_box(one) for one in maps]))
+        rows["map"] = np.arange(count)
+        return Scored(rows, maps, fresh)
+
+    def _list_unscored(self, times: np.ndarray, stride: int) -> None:
+        length_s = stride / self.clip.source.info.fps
+        for time_s in times.tolist():
+            self._unscored.add_gap(Gap(time_s, time_s + length_s, "the score is not a number"))
 
     def _in_source(self, boxes: np.ndarray) -> np.ndarray:
         info = self.clip.source.info
@@ -108,12 +125,10 @@ class Scoring:
             due = []
             while waiting and waiting[0][0] <= piece.rows["frame"][-1]:
                 due.append(waiting.popleft())
-            yield _held(due, piece if last is None else _joined(last, piece))._replace(
-                fresh=piece.fresh
-            )
-            last = _part(piece, slice(-1, None))
+            yield (piece if last is None else last.followed_by(piece)).held_over(due, piece.fresh)
+            last = piece.part(slice(-1, None))
         if waiting and last is not None:
-            yield _held(list(waiting), last)._replace(fresh=False)
+            yield last.held_over(list(waiting), fresh=False)
 
 
 def curves(detector: Detector, footage: Footage) -> list[Curve]:
@@ -127,86 +142,3 @@ def curves(detector: Detector, footage: Footage) -> list[Curve]:
                     stretches[-1].append(piece.rows)
             advance(clip.duration_s)
     return [Curve((rows := np.concatenate(s))["time_s"], rows["score"]) for s in stretches]
-
-
-def peak_box(heat: np.ndarray) -> tuple[float, float, float, float]:
-    """The patch around a map's peak that stands well above its low point, in fractions."""
-    low, high, _, peak = cv2.minMaxLoc(heat)
-    if high <= low:
-        return 0.0, 0.0, 0.0, 0.0
-    above = (heat >= low + 0.6 * (high - low)).astype(np.uint8)
-    x, y, width, height = cv2.floodFill(above, None, peak, 2, flags=8)[3]  # type: ignore[call-overload]
-    rows, columns = heat.shape
-    return x / columns, y / rows, width / columns, height / rows
-
-
-def moving_mean(
-    times: np.ndarray, scores: np.ndarray, reach_s: float, median_share: float = 0.0
-) -> np.ndarray:
-    """The mean of the scores within `reach_s` of each, blended with their median.
-
-    The median keeps the start and end of an event sharp; the mean keeps a trace of a brief one.
-    """
-    first = np.searchsorted(times, times - reach_s - 1e-6)
-    stop = np.searchsorted(times, times + reach_s + 1e-6)
-    totals = np.r_[0, np.cumsum(scores, dtype=np.float64)]
-    mean = (totals[stop] - totals[first]) / (stop - first)
-    if not median_share:
-        return mean
-    index = first[:, None] + np.arange((stop - first).max())
-    ranked = np.sort(np.where(index < stop[:, None], scores.take(index, mode="clip"), np.inf))
-    middle = np.take_along_axis(ranked, (stop - first - [[1], [0]]).T // 2, axis=1).mean(axis=1)
-    return mean + median_share * (middle - mean)
-
-
-def smoothed(
-    pieces: Iterable[Scored], reach_s: float, median_share: float = 0.0
-) -> Iterator[Scored]:
-    """`moving_mean` over a stream, never across a cut. A row is held back until it is complete."""
-    if not reach_s:
-        yield from pieces
-        return
-    held, sent = None, 0  # the first `sent` held rows are only context for the others
-
-    def means(piece: Scored, start: int, stop: int) -> Iterator[Scored]:
-        if stop > start:
-            rows = piece.rows.copy()
-            rows["score"] = moving_mean(rows["time_s"], rows["score"], reach_s, median_share)
-            yield _part(Scored(rows, piece.maps, piece.fresh and not start), slice(start, stop))
-
-    for piece in pieces:
-        if held is not None and piece.fresh:
-            yield from means(held, sent, len(held.rows))
-        held, sent = (piece, 0) if held is None or piece.fresh else (_joined(held, piece), sent)
-        times = held.rows["time_s"]
-        ready = max(int(np.searchsorted(times, times[-1] - reach_s - 1e-6)), sent)
-        yield from means(held, sent, ready)
-        keep = int(np.searchsorted(times, times[ready] - reach_s - 1e-6))
-        held = _part(held, slice(keep, None))._replace(fresh=held.fresh and not ready)
-        sent = ready - keep
-    if held is not None:
-        yield from means(held, sent, len(held.rows))
-
-
-def _indexed(rows: np.ndarray, maps: np.ndarray | None, fresh: bool) -> Scored:
-    """A piece with a map for each row, or none."""
-    if maps is not None:
-        rows["map"] = np.arange(len(rows))
-    return Scored(rows, maps, fresh)
-
-
-def _part(piece: Scored, part: slice) -> Scored:
-    maps = None if piece.maps is None else piece.maps[part]
-    return _indexed(piece.rows[part].copy(), maps, piece.fresh)
-
-
-def _joined(first: Scored, second: Scored) -> Scored:
-    maps = None if first.maps is None else np.concatenate([first.maps, second.maps])
-    return _indexed(np.concatenate([first.rows, second.rows]), maps, first.fresh)
-
-
-def _held(frames: list[tuple[int, float]], known: Scored) -> Scored:
-    numbers, times = zip(*frames, strict=True)
-    rows = known.rows[np.maximum(np.searchsorted(known.rows["frame"], numbers, "right") - 1, 0)]
-    rows["frame"], rows["time_s"] = numbers, times
-    return known._replace(rows=rows)

@@ -31,5 +31,8 @@ class VideoFiles:
         return self.run / "evidence" / "videos" / f"{self.name}.json"
 
     def remove(self) -> None:
-        for path in (self.record, self.scores, self.evidence, self.maps, self.explanation):
+        """Its results, and the pictures that were drawn from them."""
+        drawn = [f"plots/{self.name}.svg", f"plots/{self.name}.png", f"annotated/{self.name}.mp4"]
+        ours = [self.record, self.scores, self.evidence, self.maps, self.explanation]
+        for path in [*ours, *(self.run / name for name in drawn)]:
             path.unlink(missing_ok=True)

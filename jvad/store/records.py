@@ -39,7 +39,6 @@ class RunRecord:
     method: str = ""
     model: str = ""
     model_fingerprint: str = ""
-    fit_fingerprint: str = ""  # of the options that the run's own model was fitted with
     start_s: float = 0.0
     end_s: float | None = None
     crop: Box = WHOLE_PICTURE  # what the maps cover, in fractions of the picture

@@ -90,7 +90,10 @@ class Run:
     def explanation(self, name: str) -> dict[str, np.ndarray]:
         """The method's own pictures of the video's strongest event, by title, if it drew any."""
         path = VideoFiles(self.path, name).explanation
-        return dict(np.load(path)) if path.exists() else {}
+        if not path.exists():
+            return {}
+        with np.load(path) as stored:
+            return dict(stored)
 
     def source(self, name: str) -> Source | None:
         """The footage, unless it is gone or was never in a file."""

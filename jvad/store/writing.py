@@ -1,19 +1,19 @@
 """Writes a run folder: each video as it is scored, then the events."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import timedelta
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
 from jvad.data.tables import write_table
 from jvad.store.files import ArrayAppender, replacing, write_record
 from jvad.store.layout import VideoFiles
-from jvad.store.records import RECORD, VideoRecord
+from jvad.store.records import RECORD
 from jvad.store.run import Run
 
+SCORE_HEADER = "frame,time_s,score\n"
 _EVENT_COLUMNS = (
     *("video", "start_s", "end_s", "start_frame", "end_frame", "peak_score"),
     *("x", "y", "width", "height", "reason", "clock_time"),
@@ -44,15 +44,12 @@ def write_scores(
         replacing(files.maps, binary=True) as maps_file,
     ):
         evidence, kept_maps = ArrayAppender(evidence_file), ArrayAppender(maps_file)
-        table.write("frame,time_s,score\n")
+        table.write(SCORE_HEADER)
         for rows, maps in pieces:
             if maps is not None:
                 rows["map"] = _keep_maps(rows, maps, kept_maps, maps_above)
             evidence.append(rows)
-            cells = zip(
-                *(rows[name].tolist() for name in ("frame", "time_s", "score")), strict=True
-            )
-            table.writelines(f"{frame},{time:.3f},{score:.8g}\n" for frame, time, score in cells)
+            table.writelines(score_lines(rows))
             first_s, last_s = min(first_s, rows["time_s"][0]), rows["time_s"][-1]
             peak = max(peak, rows["score"].max())
     if not kept_maps.rows:
@@ -61,6 +58,11 @@ def write_scores(
         files.remove()
         return Written(0, 0.0, None)
     return Written(evidence.rows, float(last_s - first_s), float(peak))
+
+
+def score_lines(rows: np.ndarray) -> Iterator[str]:
+    cells = zip(*(rows[name].tolist() for name in ("frame", "time_s", "score")), strict=True)
+    return (f"{frame},{time_s:.3f},{score:.8g}\n" for frame, time_s, score in cells)
 
 
 def _keep_maps(
@@ -77,14 +79,9 @@ def _keep_maps(
     return places[rows["map"]]
 
 
-def finished_video(files: VideoFiles, fingerprint: str) -> VideoRecord | None:
-    """The record of an earlier scoring of the same footage in the same way, if it is whole."""
-    try:
-        record = msgspec.json.decode(files.record.read_bytes(), type=VideoRecord)
-    except (OSError, msgspec.MsgspecError):
-        return None
-    whole = files.scores.exists() and files.evidence.exists()
-    return record if whole and record.fingerprint == fingerprint else None
+def write_explanation(files: VideoFiles, rows: Mapping[str, np.ndarray]) -> None:
+    with replacing(files.explanation, binary=True) as file:
+        np.savez_compressed(file, allow_pickle=False, **rows)
 
 
 def write_results(run: Run) -> None:

@@ -29,7 +29,7 @@ class Clock:
     def __init__(self, period_s: float, reorders: bool) -> None:
         self._period_s, self._reorders = period_s, reorders
         self._leap_s = pause_s(1 / period_s)
-        self._offset_s = 0.0
+        self._offset_s, self._anchored = 0.0, False
         self._recent: deque[float] = deque(maxlen=_REORDER_FRAMES)
         self.latest_s = 0.0
 
@@ -44,6 +44,8 @@ class Clock:
             elif written_s is None or written_s == previous_s:
                 time_s = next_s
             else:
+                if not self._anchored and not self._reorders:  # RTSP leaves its first time out
+                    self._offset_s = next_s - written_s
                 time_s = written_s + self._offset_s
                 earliest_s = self._earliest_s(stored.packet, time_s)
                 if not earliest_s <= time_s <= self.latest_s + self._leap_s:
@@ -55,6 +57,7 @@ class Clock:
                         self._offset_s = next_s - written_s
                         time_s, stored = self._restart(next_s), stored._replace(joined=True)
             previous_s, self.latest_s = written_s, max(self.latest_s, time_s)
+            self._anchored |= written_s is not None
             self._recent.append(time_s)
             yield stored if time_s == written_s else stored._replace(time_s=time_s)
 

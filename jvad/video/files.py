@@ -107,7 +107,7 @@ class VideoFile(Source):
         if is_untimed(stream) or not 0 < duration_s * fps < size:
             return math.nan
         if container.format.flags & av.format.Flags.ts_discont.value:
-            # Its length is its last timestamp less its first, which a join or a wrap makes nonsense.
+            # Its length is the last timestamp less the first: nonsense after a join or a wrap.
             bits_a_pixel = 8 * size / (duration_s * fps * max(stream.width * stream.height, 1))
             return duration_s if size > _COUNTED_BYTES and 0.003 < bits_a_pixel < 1 else math.nan
         return duration_s

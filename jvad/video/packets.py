@@ -9,7 +9,6 @@ import av
 from jvad.video.clock import Clock, Stored
 from jvad.video.source import DEFAULT_FPS
 
-_RETRIES = 1000  # read errors in a row after which the rest of the file is given up
 _FRAMING_BYTES = 256  # more than this between two packets was passed over as unreadable
 _SLACK_S = 0.25  # muxers round the length that they declare
 _SYNC_BYTES = ((0, 188), (0, 192), (4, 192), (0, 204))  # where a transport stream has a "G"
@@ -36,6 +35,8 @@ def declared_fps(stream: av.VideoStream) -> float:
 class Packets:
     """One pass over one stream. A file is read to its end whatever is wrong with it."""
 
+    attempts = 1000  # read errors in a row after which the rest is given up
+
     def __init__(self, stream: av.VideoStream, fps: float) -> None:
         self.stream, self.period_s = stream, 1 / fps
         self._format = stream.container.format.name
@@ -49,6 +50,7 @@ class Packets:
             and codec.name in ("h264", "hevc")
             and bool(codec.has_b_frames)
         )
+        self._is_timed = not is_untimed(stream)
         self._count = 0
         self._shift = 0  # frames of an AVI that were passed over
         self._ends_s = 0.0  # where the longest track has got to
@@ -84,7 +86,7 @@ class Packets:
         container = self.stream.container
         wanted = container.streams if self._format in _PASSES_OVER_DAMAGE else [self.stream]
         failures = 0
-        while failures < _RETRIES:
+        while failures < self.attempts:
             try:
                 for packet in container.demux(*wanted):  # type: ignore[union-attr]
                     if packet.size:
@@ -100,13 +102,14 @@ class Packets:
 
     def written_s(self, packet: av.Packet) -> float | None:
         """The time that the recorder gave it."""
+        if not self._is_timed:
+            return None
         ticks = packet.dts if self.misordered else packet.pts
         if ticks is None and self._format == "avi":
             ticks = packet.dts
         return None if ticks is None else self._seconds(ticks + self._shift)
 
     def _stored(self) -> Iterator[Stored]:
-        is_timed = not is_untimed(self.stream)
         watches_bytes, index = self._format in _PASSES_OVER_DAMAGE, self.stream.index
         read_to, previous, suspect = None, None, False
         for packet in self.demuxed():
@@ -128,8 +131,7 @@ class Packets:
                 # Damage can hide that it is a keyframe, and it would be dropped unlisted.
                 packet.is_keyframe |= self.stream.index_entries[0].is_keyframe
             self._count, previous = self._count + 1, packet
-            time_s = self.written_s(packet) if is_timed else None
-            yield Stored(packet, time_s, suspect or packet.is_corrupt)
+            yield Stored(packet, self.written_s(packet), suspect or packet.is_corrupt)
             suspect = False
 
     def _realign(self, packet: av.Packet) -> bool:

@@ -19,7 +19,7 @@ DEFAULT_FPS = 30.0
 MAX_PIXELS = 8192 * 8192  # twice 8K video
 
 Render = Callable[[int, int, bool], np.ndarray]
-"""(width, height, colour) -> the upright uint8 picture, [height, width] or RGB [height, width, 3]."""
+"""(width, height, colour) -> the upright uint8 picture: [height, width], or RGB with a last 3."""
 
 
 class Span(NamedTuple):

@@ -92,6 +92,9 @@ class FrameFolder(Source):
                 yield Gap(time_s, time_s + 1 / self.fps, f"{files[number].name} cannot be read")
             yield Frame(number, time_s, None if picture is None else partial(resized, picture))
 
+    def timestamps(self) -> np.ndarray:
+        return np.arange(len(numbered_pictures(self.path))) / self.fps
+
 
 @dataclass(frozen=True, eq=False)
 class ArrayVideo(Source):

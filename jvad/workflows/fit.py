@@ -21,11 +21,12 @@ from jvad.events.calibration import calibrate
 from jvad.progress import note, warn
 from jvad.runtime import is_first_host, start_jax
 from jvad.store.files import locked
-from jvad.store.model import require_replaceable
+from jvad.store.model import is_finite, require_replaceable
 from jvad.video.chunks import Clip, Picture
 from jvad.video.region import Area
 from jvad.video.source import Source, fingerprint_of
 from jvad.workflows.model import Model, View
+from jvad.workflows.recording import recorded
 from jvad.workflows.selection import Time, readable, region_of, span_between
 
 PathLike = str | os.PathLike[str]
@@ -85,16 +86,20 @@ def fit(
 
     `method` is `scene` unless `config`, a TOML file or "paper", names another. `settings` override
     single keys. The same call after an interruption resumes, from `out` or from `checkpoints`.
+    A stream's address is recorded until `end`, and the recording is learned from.
     """
     recipe = Recipe.read(method, config, settings, seed)
     span = span_between(start, end)
-    found = find_sources(inputs, fps=fps, frames=frames, split="train")
-    sources, problems = readable(found, span)
-    for problem in problems.values():
-        warn(f"Left out of the fit: {problem}")
-    region = region_of(sources, crop, ignore)
-    clips = [Clip(source, (span,), region) for source in sources]
-    model = fit_footage(recipe, Footage(clips, labels_of(found, labels)), out, checkpoints)
+    if out is not None:
+        require_replaceable(Path(out))
+    with recorded(inputs, span) as (inputs, span):
+        found = find_sources(inputs, fps=fps, frames=frames, split="train")
+        sources, problems = readable(found, span)
+        for problem in problems.values():
+            warn(f"Left out of the fit: {problem}")
+        region = region_of(sources, crop, ignore)
+        clips = [Clip(source, (span,), region) for source in sources]
+        model = fit_footage(recipe, Footage(clips, labels_of(found, labels)), out, checkpoints)
     return replace(model, skipped=tuple(problems))
 
 
@@ -109,7 +114,11 @@ def labels_of(
 
 
 def fit_footage(
-    recipe: Recipe, footage: Footage, out: PathLike | None, checkpoints: str | None = None
+    recipe: Recipe,
+    footage: Footage,
+    out: PathLike | None,
+    checkpoints: str | None = None,
+    options: str = "",
 ) -> Model:
     method, config = recipe.detector, recipe.config
     if out is not None:
@@ -132,9 +141,10 @@ def fit_footage(
             context = FitContext(recipe.seed, f"{base}/view{index}", _cached_shards)
             detector, held_out = method.fit(config, group, context)
             calibration = calibrate(held_out, method.score_scale)
+            require(is_finite(calibration), f"{recipe.method} gave scores that are not numbers.")
             fitted.append(View(detector, calibration, group.camera, group.clips[0].name))
         region = footage.clips[0].region
-        model = Model.of(recipe.method, fitted, region, recipe.seed, footage.duration_s)
+        model = Model.of(recipe.method, fitted, region, recipe.seed, footage.duration_s, options)
         if out is None or not is_first_host():
             return model
         first = Path(base) / "view0"

@@ -15,6 +15,7 @@ from jvad.config import as_settings, build_config
 from jvad.detectors import detector_type
 from jvad.detectors.contract import Detector, MethodConfig
 from jvad.detectors.scoring import Scoring
+from jvad.errors import InputError, require
 from jvad.events.calibration import Calibration
 from jvad.store.model import Arrays, ModelRecord, ViewRecord, fingerprinted, read_model, write_model
 from jvad.video.chunks import Clip
@@ -47,7 +48,13 @@ class Model:
 
     @classmethod
     def of(
-        cls, method: str, views: Sequence[View], region: Region, seed: int, footage_s: float
+        cls,
+        method: str,
+        views: Sequence[View],
+        region: Region,
+        seed: int,
+        footage_s: float,
+        options: str = "",
     ) -> "Model":
         record = ModelRecord(
             method=method,
@@ -60,6 +67,7 @@ class Model:
             ],
             footage_s=footage_s,
             versions={name: version(name) for name in _LIBRARIES},
+            options=options,
         )
         return cls(fingerprinted(record, _arrays(views, region)), views, region)
 
@@ -71,12 +79,16 @@ class Model:
     def config(self) -> MethodConfig:
         return self.views[0].detector.config
 
+    @property
+    def arrays(self) -> Arrays:
+        return _arrays(self.views, self.region)
+
     def view_of(self, clip: Clip) -> int:
         cameras = [view.camera for view in self.views if view.camera]
         return best_view(cameras, clip) if len(cameras) > 1 else 0
 
     def save(self, out: str | PathLike[str], logs: Sequence[tuple[Path, str]] = ()) -> "Model":
-        write_model(Path(out).resolve(), self.record, _arrays(self.views, self.region), logs)
+        write_model(Path(out).resolve(), self.record, self.arrays, logs)
         return replace(self, path=Path(out))
 
     def __repr__(self) -> str:
@@ -86,19 +98,29 @@ class Model:
 def load(path: str | PathLike[str]) -> Model:
     """Open a model folder. No code in it is run."""
     record, arrays = read_model(Path(path))
+    try:
+        return replace(assembled(record, arrays), path=Path(path))
+    except InputError as error:
+        raise InputError(f"{path} is damaged, or from a newer jvad. {error}") from None
+
+
+def assembled(record: ModelRecord, arrays: Arrays) -> Model:
+    """The model with this record and these `Model.arrays`."""
     method = detector_type(record.method)
     config = build_config(method.config_type, record.config)
     views = []
     for index, view in enumerate(record.views):
         prefix = f"view{index}/detector/"
         own = {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
+        has_looks = f"view{index}/looks" in arrays
+        require(own and (has_looks or view.lost_below is None), f"View {index} has no arrays.")
         camera = None
         if view.lost_below is not None:
             camera = Camera(Looks.from_brightness(arrays[f"view{index}/looks"]), view.lost_below)
         views.append(View(method(config, own), view.calibration, camera, view.example))
     # An edited `model.json`, with another event gap say, is another model.
     record = fingerprinted(replace(record, config=as_settings(config)), arrays)
-    return Model(record, views, Region(record.crop, arrays.get("ignored")), Path(path))
+    return Model(record, views, Region(record.crop, arrays.get("ignored")))
 
 
 def _arrays(views: Sequence[View], region: Region) -> Arrays:

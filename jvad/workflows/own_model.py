@@ -8,6 +8,7 @@ from jvad.data.inputs import Inputs, find_sources
 from jvad.data.labels import NORMAL, Labels, VideoLabels
 from jvad.detectors.contract import Supervision
 from jvad.detectors.footage import Footage
+from jvad.errors import InputError
 from jvad.progress import note, warn
 from jvad.video.chunks import Clip
 from jvad.video.region import Region
@@ -28,11 +29,11 @@ class OwnModel:
     fps: float | None
 
     def obtain(
-        self, folder: Path, clips: Sequence[Clip], found: Sequence[Source], kept: str | None
-    ) -> tuple[Model, str]:
-        """The model, and the fingerprint of its options. One saved with those is used again.
+        self, folder: Path, clips: Sequence[Clip], found: Sequence[Source], refit: bool
+    ) -> Model:
+        """The model saved in `folder` if it was fitted with these options, or else a new one.
 
-        The scanned files are no part of the fingerprint, so that new ones get the same model.
+        The scanned files are no part of the options, so that new ones get the same model.
         """
         # A prepared test split carries labels, and they must not reach the fit unasked.
         labels = {} if self.labels is None else labels_of(found, self.labels)
@@ -43,13 +44,19 @@ class OwnModel:
         fingerprint = fingerprint_of(
             self.recipe, self.region.fingerprint, label_facts(known), [s.fingerprint for s in usual]
         )
-        if fingerprint == kept and folder.exists():
-            note("Keeping this run's model; --refit makes a new one.")
-            return load(folder), fingerprint
+        if not refit and any(folder.glob("*")):
+            try:
+                saved = load(folder)
+            except InputError as error:
+                raise InputError(f"{error}\n--refit replaces this run's model.") from None
+            if saved.record.options == fingerprint:
+                note("Keeping this run's model; --refit makes a new one.")
+                return saved
+            note("The options have changed, so this run's model is fitted again.")
         footage = Footage(clips, labels)
         if usual:
             footage = self._with_normal(usual, footage)
-        return fit_footage(self.recipe, footage, folder), fingerprint
+        return fit_footage(self.recipe, footage, folder, options=fingerprint)
 
     def _with_normal(self, usual: Sequence[Source], scanned: Footage) -> Footage:
         """The normal footage, and whatever of the scanned footage the labels let a method use."""

@@ -4,19 +4,19 @@ import math
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from jvad.data.inputs import Inputs, find_sources
-from jvad.data.labels import Labels
-from jvad.errors import InputError, require
+from jvad.data.labels import Labels, read_labels
+from jvad.errors import require
+from jvad.phrases import counted
+from jvad.progress import note
 from jvad.runtime import start_jax
-from jvad.store.files import locked, read_record, require_ours, write_record
-from jvad.store.layout import VideoFiles
-from jvad.store.records import FORMAT, KIND, RECORD, RunRecord, VideoRecord
+from jvad.store.records import RunRecord, VideoRecord
+from jvad.store.resuming import begin, claimed, keep_only
 from jvad.store.run import Run, require_rate
 from jvad.video.chunks import Clip
 from jvad.video.region import Area
@@ -24,8 +24,10 @@ from jvad.workflows.events import publish
 from jvad.workflows.fit import PathLike, Recipe, require_suited
 from jvad.workflows.model import Model, load
 from jvad.workflows.own_model import OwnModel
-from jvad.workflows.scan_pool import score_all
-from jvad.workflows.scan_video import VideoScan
+from jvad.workflows.scan_cluster import connected
+from jvad.workflows.scan_explanations import save_explanations
+from jvad.workflows.scan_pool import ScoreAll, score_all
+from jvad.workflows.scan_video import VideoScan, skipped
 from jvad.workflows.selection import Time, readable, region_of, span_between
 
 
@@ -52,14 +54,18 @@ def scan(
     ignore: Area | Sequence[Area] = (),
     fps: float | None = None,
     frames: PathLike | None = None,
+    cluster: str | None = None,
 ) -> Run:
     """Score the footage, and write its events to the folder `out`.
 
     Without `model`, one is fitted first: on `normal`, or else on the footage itself, with the
     options of `fit`. The same call again resumes, and scores only what is new or changed. Without
-    `out`, the files last as long as the result does, and there is no report.
+    `out`, the files last as long as the result does, and there is no report. `cluster` is the
+    address of a Dask scheduler whose workers see the same files under the same paths.
     """
     require_rate(false_alarms_per_hour)
+    require(clips is None or clips >= 0, f"--clips cannot be negative: {clips}.")
+    overlay = labels if labels is None or isinstance(labels, Labels) else read_labels(labels)
     span = span_between(start, end)
     found = find_sources(inputs, fps=fps, frames=frames)
     sources, problems = readable(found, span)
@@ -77,11 +83,9 @@ def scan(
     selected = [Clip(source, (span,), region) for source in sources]
 
     folder = Path(tempfile.mkdtemp(prefix="jvad-") if out is None else out)
-    with _claimed(folder) as earlier:
-        fit_fingerprint = earlier.fit_fingerprint
+    with claimed(folder), connected(cluster, folder) as score_remotely:
         if model is None:
-            kept = None if refit else earlier.fit_fingerprint
-            model, fit_fingerprint = own.obtain(folder / "model", selected, found, kept)
+            model = own.obtain(folder / "model", selected, found, refit)
         start_jax()
         for source in sources:
             require_suited(source, model.method)
@@ -90,7 +94,6 @@ def scan(
             method=model.method,
             model=str(model.path.absolute()) if model.path else "",
             model_fingerprint=model.record.fingerprint,
-            fit_fingerprint=fit_fingerprint,
             start_s=span.start_s,
             end_s=None if span.end_s == math.inf else span.end_s,
             crop=region.crop,
@@ -99,49 +102,25 @@ def scan(
             events=model.config.events,
             calibrations=[view.calibration for view in model.views],
         )
-        write_record(folder / RECORD, record)
-        scored = {v.name: v for v in score_all(VideoScan(model, folder, maps), selected)}
-        videos = [
-            scored.get(s.name)
-            or VideoRecord(
-                name=s.name, location=s.location, status="skipped", problem=problems[s.name]
-            )
-            for s in found
-        ]
-        _forget_others(folder, videos)
-        run = Run(folder, replace(record, videos=videos, finished=True)).at_rate(
-            false_alarms_per_hour
-        )
-        publish(run, report and out is not None, labels, annotate, clips=clips, sources=sources)
+        begin(folder, record)
+        scored = _scored(VideoScan(model, folder, maps), selected, score_remotely or score_all)
+        videos = [scored.get(s.name) or skipped(s, problems[s.name]) for s in found]
+        run = Run(folder, replace(record, videos=videos, finished=True))
+        run, report = run.at_rate(false_alarms_per_hour), report and out is not None
+        if report:
+            save_explanations(run, model, selected)
+        publish(run, report, overlay, annotate, clips=clips, sources=sources)
     if out is None:
         weakref.finalize(run, shutil.rmtree, folder, ignore_errors=True)
     return run
 
 
-@contextmanager
-def _claimed(folder: Path) -> Iterator[RunRecord]:
-    """Lock the folder as a run, and yield what it held. Bad input leaves no new folder behind."""
-    require_ours(folder, RECORD, KIND)
-    existed = folder.exists()
-    with locked(folder):
-        new = not (folder / RECORD).exists()
-        if new:
-            write_record(folder / RECORD, RunRecord())
-            (folder / "evidence").mkdir(exist_ok=True)
-        try:
-            yield read_record(folder / RECORD, RunRecord, KIND, FORMAT)
-        except InputError:
-            if new and not (folder / "model").exists() and not (folder / "scores").exists():
-                for name in (RECORD, ".lock"):
-                    (folder / name).unlink(missing_ok=True)
-                shutil.rmtree(folder / "evidence" if existed else folder, ignore_errors=True)
-            raise
-
-
-def _forget_others(folder: Path, videos: Sequence[VideoRecord]) -> None:
-    """Remove the scores of videos that an earlier scan covered and this one does not."""
-    records = VideoFiles(folder, "any").record.parent
-    current = {video.name for video in videos if video.frames}
-    for path in list(records.rglob("*.json")):
-        if (name := path.relative_to(records).as_posix().removesuffix(".json")) not in current:
-            VideoFiles(folder, name).remove()
+def _scored(task: VideoScan, clips: Sequence[Clip], score: ScoreAll) -> dict[str, VideoRecord]:
+    """Each clip's record, by name. Stale results go first, so that no interruption leaves a mix."""
+    done = {clip.name: record for clip in clips if (record := task.finished(clip))}
+    if gone := set(keep_only(task.run, done)) - {clip.name for clip in clips}:
+        note(f"Removed the results of {counted(len(gone), 'video')} that this scan does not cover.")
+    if done:
+        note(f"Keeping the scores of {counted(len(done), 'video')}.")
+    due = [clip for clip in clips if clip.name not in done]
+    return done | {record.name: record for record in score(task, due)}

@@ -1,7 +1,7 @@
 """Spreads a scan's videos over the cores."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 
 from jvad.progress import bar
@@ -9,6 +9,8 @@ from jvad.runtime import cores
 from jvad.store.records import VideoRecord
 from jvad.video.chunks import Clip
 from jvad.workflows.scan_video import VideoScan
+
+ScoreAll = Callable[[VideoScan, Sequence[Clip]], list[VideoRecord]]
 
 _MAX_THREADS = 8  # past this the interpreter's lock is the limit, and each holds a decoder
 

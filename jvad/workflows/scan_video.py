@@ -12,9 +12,10 @@ from jvad.errors import InputError
 from jvad.store.files import write_record
 from jvad.store.layout import VideoFiles
 from jvad.store.records import VideoRecord
-from jvad.store.writing import finished_video, write_scores
+from jvad.store.resuming import finished_video
+from jvad.store.writing import write_scores
 from jvad.video.chunks import Clip
-from jvad.video.source import Gap, fingerprint_of
+from jvad.video.source import Source, fingerprint_of
 from jvad.workflows.model import Model
 
 _LENIENT_PER_HOUR = 60.0  # maps are kept for peaks that would be events at this rate
@@ -29,31 +30,34 @@ class VideoScan:
     run: Path
     all_maps: bool
 
+    def finished(self, clip: Clip) -> VideoRecord | None:
+        """The clip's record, if the run already holds its scores."""
+        record = finished_video(VideoFiles(self.run, clip.name), self._fingerprint(clip))
+        return record and replace(record, location=clip.source.location)
+
     def __call__(self, clip: Clip, advance: Callable[[float], None]) -> VideoRecord:
-        """Score the clip unless that is already done. `advance` is told the seconds gone through."""
-        files = VideoFiles(self.run, clip.name)
-        fingerprint = fingerprint_of(clip.fingerprint, self.model.record.fingerprint, self.all_maps)
-        if record := finished_video(files, fingerprint):
-            advance(clip.duration_s)
-            return replace(record, location=clip.source.location)
-        info = clip.source.info
-        record = VideoRecord(
-            name=clip.name,
-            location=clip.source.location,
-            view=self.model.view_of(clip),
-            width=info.width,
-            height=info.height,
-            fps=info.fps,
-            started_at=info.started_at,
-            footage=clip.source.fingerprint,
-            fingerprint=fingerprint,
-        )
+        """Score the clip. `advance` is told the seconds gone through."""
+        files, source = VideoFiles(self.run, clip.name), clip.source
         try:
+            record = VideoRecord(
+                name=clip.name,
+                location=source.location,
+                footage=source.fingerprint,  # before reading, in case it is still being recorded
+                fingerprint=self._fingerprint(clip),
+                view=self.model.view_of(clip),
+                width=source.info.width,
+                height=source.info.height,
+                fps=source.info.fps,
+                started_at=source.info.started_at,
+            )
             record = self._scored(clip, files, record, advance)
         except InputError as error:
-            return replace(record, status="skipped", problem=str(error))
+            return skipped(source, str(error))
         write_record(files.record, record)
         return record
+
+    def _fingerprint(self, clip: Clip) -> str:
+        return fingerprint_of(clip.fingerprint, self.model.record.fingerprint, self.all_maps)
 
     def _scored(
         self, clip: Clip, files: VideoFiles, record: VideoRecord, advance: Callable[[float], None]
@@ -64,9 +68,10 @@ class VideoScan:
         lenient = view.calibration.threshold(_LENIENT_PER_HOUR)
         maps_above = None if self.all_maps else -np.inf if lenient is None else lenient
         written = write_scores(files, tally.counting(scoring), maps_above)
+        gaps = scoring.gaps
         if not written.frames:
-            raise InputError(f"{clip.source.location or clip.name}: no frame could be analysed.")
-        gaps = _joined(scoring.timeline.gaps)
+            cause = f" ({gaps[0].cause})" if gaps else ""
+            raise InputError(f"{record.location or clip.name}: no frame could be analysed{cause}.")
         return replace(
             record,
             status="damaged" if gaps else "done",
@@ -76,6 +81,12 @@ class VideoScan:
             duration_s=written.duration_s + 1 / record.fps,
             peak_score=written.peak_score,
         )
+
+
+def skipped(source: Source, problem: str) -> VideoRecord:
+    return VideoRecord(
+        name=source.name, location=source.location, status="skipped", problem=problem
+    )
 
 
 @dataclass
@@ -90,13 +101,3 @@ class _Tally:
             self.advance(rows["time_s"][-1] - self.reached_s)
             self.reached_s = rows["time_s"][-1]
             yield rows, maps
-
-
-def _joined(gaps: list[Gap]) -> list[Gap]:
-    joined: list[Gap] = []
-    for gap in sorted(gaps, key=lambda gap: gap.start_s):
-        if joined and gap.cause == joined[-1].cause and gap.start_s <= joined[-1].end_s + 0.5:
-            joined[-1] = replace(joined[-1], end_s=max(gap.end_s, joined[-1].end_s))
-        else:
-            joined.append(gap)
-    return joined

@@ -20,7 +20,7 @@ def seconds(time: Time) -> float:
     except ValueError:
         parts = []
     require(
-        0 < len(parts) <= 3 and all(part >= 0 for part in parts),
+        0 < len(parts) <= 3 and all(0 <= part < math.inf for part in parts),
         f"{time!r} is not a time. Write seconds, or MM:SS, or HH:MM:SS.",
     )
     return sum(part * 60**power for power, part in enumerate(reversed(parts)))

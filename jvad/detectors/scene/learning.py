@@ -9,7 +9,7 @@ from jvad.detectors.scene.cues.cue import Cue
 from jvad.detectors.scene.fusion import fused, squashed
 from jvad.detectors.scene.sample import Stretch, decoded, divided
 from jvad.detectors.scene.usual import VISITED, Episodes
-from jvad.detectors.scoring import moving_mean
+from jvad.detectors.smoothing import moving_mean
 from jvad.events.calibration import Curve, outlier_level, peaks
 
 MEDIAN_SHARE = 0.85

@@ -1,0 +1,73 @@
+"""Staying connected to a live stream."""
+
+import threading
+import time
+from collections.abc import Iterator
+
+import av
+
+from jvad.errors import InputError
+from jvad.progress import note, warn
+from jvad.video.address import Address
+from jvad.video.files import video_stream
+from jvad.video.packets import Packets, declared_fps, is_untimed
+
+_FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 10.0
+_PATIENCE_S = 10.0  # an address that has never answered by then is more likely wrong than down
+_REFUSALS = (av.HTTPUnauthorizedError, av.HTTPForbiddenError)
+
+
+class LivePackets(Packets):
+    """The packets of one connection. They end when it fails, or when told to."""
+
+    attempts = 1
+
+    def __init__(self, stream: av.VideoStream, stop: threading.Event) -> None:
+        super().__init__(stream, declared_fps(stream))
+        self.is_recording = bool(stream.container.duration)  # a file on a web server, say
+        self.hung_up = False
+        self._stop = stop
+        self._times_arrival = is_untimed(stream)
+
+    def demuxed(self) -> Iterator[av.Packet | None]:
+        for packet in super().demuxed():
+            if self.hung_up or self._stop.is_set():
+                self.hung_up = True
+                return
+            yield packet
+
+    def written_s(self, packet: av.Packet) -> float | None:
+        return time.monotonic() if self._times_arrival else super().written_s(packet)
+
+    def missing_s(self) -> float:
+        return super().missing_s() if self.is_recording and not self.hung_up else 0.0
+
+
+def connections(address: Address, stop: threading.Event) -> Iterator[LivePackets]:
+    """Each connection in turn, for ever, with longer and longer waits between failures."""
+    wait_s, began_s = _FIRST_WAIT_S, time.monotonic()
+    answered, cause = False, None
+    while not stop.is_set():
+        try:
+            container = address.open()
+        except av.FFmpegError as error:
+            hopeless = isinstance(error, _REFUSALS) or time.monotonic() - began_s > _PATIENCE_S
+            if hopeless and not answered:
+                raise InputError(
+                    f"{address}: {error.strerror}. Check the address, the user and the password."
+                ) from None
+            if error.strerror != cause:
+                warn(f"{address}: {(cause := error.strerror)}. Trying again.")
+        else:
+            answered, cause, began_s = True, None, time.monotonic()
+            note(f"Connected to {address}")
+            with container:
+                packets = LivePackets(video_stream(container, address), stop)
+                yield packets
+            if packets.is_recording or stop.is_set():
+                return
+            warn(f"{address}: the stream has stopped. Reconnecting.")
+            if time.monotonic() - began_s > _LONGEST_WAIT_S:
+                wait_s = _FIRST_WAIT_S
+        stop.wait(wait_s)
+        wait_s = min(2 * wait_s, _LONGEST_WAIT_S)
