@@ -20,8 +20,8 @@ FPS, WIDTH, HEIGHT, CELL = 10, 160, 120, 8
 GROUND, OBJECT = 70, 240
 BOX = (96, 40, 24, 32)
 REASONS = ["faster than usual here", "stopped and stayed"]
-# The threshold is 5 at one false alarm an hour, and 1 lower for each tenfold of that.
-CALIBRATION = Calibration(36_000, 1.0, Tail(level=5.0, scale=1 / math.log(10), per_hour=1.0))
+# The threshold is 5 at one false alarm an hour, 4 at ten, and 2.4 at a hundred.
+CALIBRATION = Calibration(36_000, Tail(1.0, math.sqrt(7 / math.log(10)), 10 ** (16 / 7)))
 
 
 @dataclass(frozen=True)

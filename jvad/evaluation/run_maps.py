@@ -34,7 +34,9 @@ def _frames(run: Run, name: str, labels: VideoLabels) -> Iterator[MappedFrame]:
         rows = evidence[start : start + _BATCH_FRAMES]
         truth = labels.at(rows["frame"], rows["time_s"])
         marked = rows["frame"][truth == ANOMALOUS]
-        masks = iter(labels.masks.at(marked) if labels.masks and len(marked) else ())
+        masks: Iterator[np.ndarray] = iter(
+            labels.masks.at(marked) if labels.masks and len(marked) else ()
+        )
         for index, label in zip(rows["map"], truth, strict=True):
             cells = maps[index].astype(np.float32) if index >= 0 else nothing
             if label == NORMAL:

@@ -1,5 +1,7 @@
 """Marks on RGB pictures: boxes, heat, captions and the score strip."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -14,8 +16,6 @@ _FONT = cv2.FONT_HERSHEY_SIMPLEX
 # From the coolest that shows to the hottest: red, green, blue and opacity.
 _HEAT = np.array([[120, 40, 200, 0], [230, 50, 90, 95], [255, 130, 20, 130], [255, 235, 90, 150]])
 
-Box = tuple[float, float, float, float]
-
 
 def fitted_size(width: int, height: int, longest: int) -> tuple[int, int]:
     """The size with no side above `longest`, in the even numbers that H.264 needs."""
@@ -23,7 +23,7 @@ def fitted_size(width: int, height: int, longest: int) -> tuple[int, int]:
     return max(int(width * scale) // 2 * 2, 2), max(int(height * scale) // 2 * 2, 2)
 
 
-def draw_box(picture: np.ndarray, box: Box, source_size: tuple[int, int]) -> None:
+def draw_box(picture: np.ndarray, box: Sequence[float], source_size: tuple[int, int]) -> None:
     """Outline a box, given in pixels of a source that `picture` is a scaled copy of."""
     x, y, width, height = np.multiply(box, np.tile(np.divide(picture.shape[1::-1], source_size), 2))
     if width and height:

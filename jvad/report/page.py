@@ -1,6 +1,5 @@
 """Writes `report.html`: one page that opens offline, with only `clips/` beside it."""
 
-import os
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
@@ -21,6 +20,7 @@ from jvad.video.region import WHOLE_PICTURE
 from jvad.video.source import Source
 
 _LISTED_GAPS = 20
+_LISTED_INPUTS = 3
 
 
 def write_report(
@@ -113,9 +113,21 @@ def _media_note(run: Run, media: Mapping[Event, Media], clips: int) -> str:
 
 
 def _refit_command(run: Run) -> str:
-    locations = [video.location for video in run.videos if os.path.isabs(video.location)]  # noqa: PTH117
-    shared = len({Path(location).anchor for location in locations}) == 1
-    inputs = os.path.commonpath(locations) if shared else "FOOTAGE"
     method = [] if run.record.method == "scene" else ["--method", run.record.method]
-    fit = shlex.join(["jvad", "fit", inputs, *method, "--labels", "verdicts.csv", "--out", "model"])
-    return f"{fit}\njvad scan NEW_FOOTAGE --model model --out new-run"
+    fit = ["jvad", "fit", *_inputs(run), *method, "--labels", "verdicts.csv", "--out", "model"]
+    return f"{shlex.join(fit)}\njvad scan NEW_FOOTAGE --model model --out new-run"
+
+
+def _inputs(run: Run) -> list[str]:
+    """The few files that were scanned, or else the few folders that their names start from."""
+    paths = [Path(video.location) for video in run.videos]
+    if all(path.is_absolute() and path.exists() for path in paths):
+        depths = (video.name.count("/") for video in run.videos)
+        folders = [
+            path.parents[min(depth, len(path.parents) - 1)]
+            for path, depth in zip(paths, depths, strict=True)
+        ]
+        for found in (paths, list(dict.fromkeys(folders))):
+            if 0 < len(found) <= _LISTED_INPUTS:
+                return [str(path) for path in found]
+    return ["FOOTAGE"]

@@ -1,6 +1,7 @@
 """What the page's script is told about each video and event."""
 
 import base64
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
@@ -62,7 +63,8 @@ def data_url(content: bytes, kind: str) -> str:
 def map_near(run: Run, name: str, time_s: float) -> np.ndarray | None:
     """The saved map nearest to a time, if one is near enough to show the same thing."""
     rows, maps = run.evidence(name), run.maps(name)
-    first, stop = np.searchsorted(rows["time_s"], (time_s - _MAP_REACH_S, time_s + _MAP_REACH_S))
+    # NumPy's own search would first copy the whole column from disk.
+    first, stop = (bisect_left(rows["time_s"], time_s + side * _MAP_REACH_S) for side in (-1, 1))
     mapped = rows[first:stop][rows["map"][first:stop] >= 0]
     if maps is None or not len(mapped):
         return None
@@ -123,7 +125,7 @@ def _remark(event: Event, media: Media | None) -> str:
         return "No clip"
     start_s, end_s = media.clip_span
     if start_s > event.start_s or end_s < event.end_s:
-        return f"The clip shows the strongest part, from {clock(start_s)}"
+        return f"The clip shows the strongest {end_s - start_s:.0f} s, from {clock(start_s)}"
     return ""
 
 

@@ -45,7 +45,7 @@ class ScorePlot:
         first_s, last_s = self.times_s[0], max(self.times_s[-1], self.times_s[0] + 0.1)
 
         def x(times_s: Sequence[float] | np.ndarray) -> np.ndarray:
-            return np.interp(times_s, (first_s, last_s), (0, _WIDTH)).round(1)
+            return np.interp(np.array(times_s), (first_s, last_s), (0, _WIDTH)).round(1)
 
         steps = (*_TIME_STEPS_S, *(21600 * 2**power for power in range(20)))
         ticks = _ticks(first_s, last_s, steps, 9)
@@ -112,7 +112,7 @@ def _drawn(panel: Panel, xs: np.ndarray, values: np.ndarray) -> dict[str, object
     low, high = min(levels) - margin, max(levels) + margin
 
     def y(value: float | np.ndarray) -> np.ndarray:
-        return np.interp(value, (low, high), (_HEIGHT, 0)).round(1)
+        return np.interp(np.array(value), (low, high), (_HEIGHT, 0)).round(1)
 
     unit = 10 ** np.floor(np.log10(high - low) - 1)
     ticks = _ticks(low, high, [unit * factor for factor in (1, 2, 5, 10, 20, 50)], 5)

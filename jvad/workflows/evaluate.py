@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from pathlib import Path
 
 import numpy as np
@@ -57,7 +58,7 @@ def evaluate(
     `lower_is_unusual` turns a regularity or a PSNR round.
     """
     require(fps is None or 0 < fps < math.inf, f"--fps must be above 0, not {fps}.")
-    parts = list(run) if isinstance(run, list | tuple) else [run]
+    parts = _parts(run)
     require(parts, "There is nothing to evaluate. Give a run, or a folder of score files.")
     known = _labels(labels)
     videos = [video for part in parts for video in _read(part, known, fps, frames)]
@@ -99,6 +100,12 @@ def _with_events_and_maps(
         return result
     mapped = (mapped_video(run, video.name, labels[video.name]) for run, video in scanned)
     return replace(result, localisation=localisation([m for m in mapped if m]))
+
+
+def _parts(run: Scored | Sequence[Scored]) -> list[Scored]:
+    if isinstance(run, str) or not isinstance(run, Sequence):
+        return [run]
+    return [np.array(run)] if run and isinstance(run[0], Real) else list(run)
 
 
 def _name(part: Scored) -> str:

@@ -79,6 +79,7 @@ def test_masks_give_localisation(run, written, tmp_path):
 def test_arrays():
     scores, truth = np.array([0.1, 0.4, 0.35, 0.8]), np.array([0, 0, 1, 1])
     assert jvad.evaluate(scores, truth).micro_auc == 0.75
+    assert jvad.evaluate(scores.tolist(), truth.tolist()).micro_auc == 0.75
     assert jvad.evaluate({"x": scores}, {"x": truth}, lower_is_unusual=True).micro_auc == 0.25
     with pytest.raises(InputError, match="3 frames"):
         jvad.evaluate(scores[:3], truth)

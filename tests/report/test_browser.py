@@ -13,7 +13,8 @@ playwright = pytest.importorskip("playwright.sync_api")
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed")
 expect = playwright.expect
-expect.set_options(timeout=120_000)
+PATIENCE_MS = 60_000
+expect.set_options(timeout=PATIENCE_MS)
 
 # Chromium's own services are given nowhere to go. The page's requests are still recorded.
 OFFLINE = ["--host-resolver-rules=MAP * ~NOTFOUND"]
@@ -35,7 +36,7 @@ def open_report(browser):
     def opened(run, **device):
         contexts.append(browser.new_context(**device))
         page = contexts[-1].new_page()
-        page.set_default_timeout(200_000)
+        page.set_default_timeout(PATIENCE_MS)
         allowed = (f"{run.path.as_uri()}/", "data:", "blob:")
         page.on("request", lambda r: r.url.startswith(allowed) or faults.append(r.url))
         page.on("console", lambda m: m.type == "error" and faults.append(m.text))
@@ -84,9 +85,9 @@ def test_shows_ranked_events_with_names_as_text(page, hostile_name):
 
 def test_a_clip_plays(page):
     page.locator(".play").first.click()
-    page.wait_for_function(
-        "(v = document.querySelector('video')) => v?.currentTime > 0.3 && v.videoWidth === 160"
-    )
+    player = page.locator("video").element_handle()
+    page.wait_for_function("video => video.currentTime > 0.3", arg=player)
+    assert player.evaluate("video => video.videoWidth") == 160
 
 
 def test_verdicts_survive_a_reload_and_download_as_labels(page, reported, tmp_path):

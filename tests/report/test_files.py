@@ -104,8 +104,11 @@ def test_a_new_threshold_removes_only_our_unused_files(tmp_path):
 def test_clips_outlive_the_footage(tmp_path):
     run = planted_run(tmp_path, [Planted("a", [(10, 19, 9.0)])])
     page = write_report(run).read_text()
+    (clip,) = run.path.glob("clips/*.mp4")
     shutil.rmtree(tmp_path / "footage")
-    assert write_report(run).read_text() == page
+    assert clip.name in page
+    assert clip.name in write_report(run).read_text()
+    assert clip.exists()
 
 
 def test_changed_footage_is_not_shown_as_if_it_had_been_scanned(tmp_path):

@@ -150,6 +150,7 @@ class Review {
     Object.assign(byId("progress"), { max: this.flagged.length || 1, value: reviewed });
     byId("progress-text").textContent = `${reviewed.toLocaleString("en")} of ${this.flagged.length.toLocaleString("en")} reviewed`
       + (others ? `, ${others} more kept` : "");
+    byId("saved").hidden = true;
     byId("download").disabled = byId("clear").disabled = !this.verdicts.count;
     byId("download").title = this.verdicts.count ? "" : "Mark an event as real or harmless first";
   }
@@ -171,7 +172,11 @@ class Review {
     addEventListener("keydown", (press) => this.#press(press), { capture: true });
     addEventListener("storage", () => this.#reloadVerdicts());
     byId("help-open").onclick = () => byId("help").showModal();
-    byId("download").onclick = () => saveFile("verdicts.csv", this.verdicts.toCsv());
+    byId("download").onclick = () => {
+      saveFile("verdicts.csv", this.verdicts.toCsv());
+      byId("saved").hidden = false;
+    };
+    byId("saved-close").onclick = () => (byId("saved").hidden = true);
     byId("clear").onclick = () => {
       if (!confirm(`Clear ${plural(this.verdicts.count, "verdict")}? This cannot be undone.`)) return;
       this.verdicts.clear();
