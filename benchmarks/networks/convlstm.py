@@ -1,18 +1,18 @@
-"""The ConvLSTM autoencoder at the paper's size: one training step, and scoring a stretch of video."""
+"""The ConvLSTM autoencoder at the paper's size: a training step, and scoring a video."""
 
 from collections.abc import Iterator
+from functools import partial
 
-import jax.numpy as jnp
 import numpy as np
 import optax
 import torch
 
 from benchmarks.comparison import Comparison, Setup, scoring, training
 from benchmarks.twins.convlstm import AutoencoderTwin
-from jvad.detectors.convlstm_learning import NetworkConfig, make_task, residuals
+from jvad.detectors.convlstm_learning import CELL_PIXELS, NetworkConfig, cell_errors, make_task
 
-PAPER = NetworkConfig(window_frames=4, conv_widths=(128, 64), cell_widths=(64, 32, 64))
-TINY = NetworkConfig(window_frames=2, conv_widths=(4, 4), cell_widths=(4,))
+PAPER = NetworkConfig("frames", window_frames=4, conv_widths=(128, 64), cell_widths=(64, 32, 64))
+TINY = NetworkConfig("frames", window_frames=2, conv_widths=(4, 4), cell_widths=(4,))
 
 
 def comparisons(setup: Setup) -> Iterator[Comparison]:
@@ -20,13 +20,13 @@ def comparisons(setup: Setup) -> Iterator[Comparison]:
     on_gpu, length = setup.device == "cuda", network.window_frames
     batch_size, scored = (16, 64) if on_gpu else (4, 16)
     generator = np.random.default_rng(0)
-    mean_image = generator.random((side, side), np.float32)
+    mean_image = 255 * generator.random((side, side), np.float32)
     task = make_task(network, mean_image, optax.adam(1e-3), seed=0)
     twin = AutoencoderTwin(network.conv_widths, network.cell_widths).load(task.variables)
     twin_mean = setup.tensors(mean_image)
 
     def twin_residuals(module: torch.nn.Module, batch: torch.Tensor) -> torch.Tensor:
-        windows = batch.transpose(0, 1) / 255 - twin_mean
+        windows = (batch.transpose(0, 1) - twin_mean) / 255
         return module(windows).float() - windows
 
     yield training(
@@ -39,16 +39,17 @@ def comparisons(setup: Setup) -> Iterator[Comparison]:
         lambda parameters: torch.optim.Adam(parameters, 1e-3, fused=True),
     )
 
-    def errors(variables: dict, pictures: jnp.ndarray) -> jnp.ndarray:
-        squares = residuals(network, setup.dtype, variables, mean_image, pictures) ** 2
-        return squares.mean(axis=0)
-
     def twin_errors(module: torch.nn.Module, pictures: torch.Tensor) -> torch.Tensor:
         windows = pictures.unfold(0, length, 1).movedim(-1, 1)
         # On a CPU the twin is fastest with few windows at a time, which stay in the cache.
         parts = windows.split(scored if on_gpu else 2)
-        return torch.cat([twin_residuals(module, part).square().mean(0) for part in parts])
+        squares = torch.cat([twin_residuals(module, part).square().mean(0) for part in parts])
+        return torch.nn.functional.avg_pool2d(squares, CELL_PIXELS) * 255**2
 
     pictures = generator.integers(256, size=(scored + length - 1, side, side), dtype=np.uint8)
     name = f"convlstm score, {scored} windows"
-    yield scoring(name, setup, errors, (task.variables, pictures), twin, twin_errors, pictures)
+    errors, arguments = (
+        partial(cell_errors, network, setup.dtype),
+        (task.variables, mean_image, pictures),
+    )
+    yield scoring(name, setup, errors, arguments, twin, twin_errors, pictures)

@@ -27,12 +27,14 @@ class Resample(nn.Module):
     size: int
     stride: int
     transposed: bool = False
+    start_variance: float = 1.0  # of the kernel, as a share of Glorot's
 
     @nn.compact
     def __call__(self, pictures: Pictures) -> Pictures:
         channels = (pictures.shape[-1], self.features)
         shape = (self.size, self.size, *(channels[::-1] if self.transposed else channels))
-        kernel = self.param("kernel", nn.initializers.glorot_uniform(), shape)
+        start = nn.initializers.variance_scaling(self.start_variance, "fan_avg", "uniform")
+        kernel = self.param("kernel", start, shape)
         bias = self.param("bias", nn.initializers.zeros, (self.features,))
         operation = convolve_transposed if self.transposed else convolve
         result = operation(pictures, kernel.astype(pictures.dtype), self.stride)
@@ -62,13 +64,14 @@ class Cell(nn.Module):
         """From each time's drive to the outputs of all times, joined on the first axis."""
         kernel, bias = (x.astype(drives[0].dtype) for x in (self.state_kernel, self.bias))
         outputs: list[Pictures] = []
+        memory: Pictures | float = 0.0
         # Unrolled: inside `scan`, XLA's CPU convolutions lose their fast path.
         for drive in drives:
             # The first state is zero, and needs no convolution.
             gates = drive + convolve(outputs[-1], kernel) if outputs else drive
             admit, keep, candidate, emit = jnp.split(gates + bias, 4, axis=-1)
             added = _sigmoid(admit) * jnp.tanh(candidate)
-            memory: Pictures = _sigmoid(keep) * memory + added if outputs else added
+            memory = _sigmoid(keep) * memory + added if outputs else added
             outputs.append(_sigmoid(emit) * jnp.tanh(memory))
         return jnp.concatenate(outputs)
 
@@ -78,6 +81,7 @@ class Autoencoder(nn.Module):
 
     conv_widths: tuple[int, int] = (128, 64)
     cell_widths: tuple[int, ...] = (64, 32, 64)
+    warm_up_steps: int = 0  # the first steps of a window only set the state, and give no output
     dtype: DTypeLike = jnp.float32
     axis_name: str | None = None
 
@@ -86,7 +90,9 @@ class Autoencoder(nn.Module):
         self.shrink = [Resample(outer, 11, 4), Resample(inner, 5, 2)]
         inputs = (inner, *self.cell_widths[:-1])
         self.cells = [Cell(*pair) for pair in zip(inputs, self.cell_widths, strict=True)]
-        self.enlarge = [Resample(outer, 5, 2, transposed=True), Resample(1, 11, 4, transposed=True)]
+        # Most of what is to be rebuilt is near zero, so the output starts there.
+        last = Resample(1, 11, 4, transposed=True, start_variance=0.01)
+        self.enlarge = [Resample(outer, 5, 2, transposed=True), last]
         self.norms = [
             nn.BatchNorm(momentum=0.9, epsilon=1e-3, dtype=self.dtype, axis_name=self.axis_name)
             for _ in range(3)
@@ -99,13 +105,14 @@ class Autoencoder(nn.Module):
 
     def slide(self, frames: Frames, window_frames: int) -> Windows:
         """Rebuild every window of consecutive frames, encoding each frame only once."""
-        drives, count = self._encode(frames, False), len(frames) - window_frames + 1
+        drives, count = self._encode(frames, False), frames.shape[0] - window_frames + 1
         return self._decode([drives[time : time + count] for time in range(window_frames)], False)
 
     @nn.nowrap
     def initial_variables(self, seed: int) -> dict[str, Any]:
         """They suit any picture size and any length of window."""
-        return jax.jit(self.init)(jax.random.key(seed), jnp.zeros((1, 1, SHRINK, SHRINK)))
+        smallest = jnp.zeros((self.warm_up_steps + 1, 1, SHRINK, SHRINK))
+        return jax.jit(self.init)(jax.random.key(seed), smallest)
 
     def _encode(self, frames: Frames, training: bool) -> Pictures:
         pictures = frames[..., None].astype(self.dtype)
@@ -117,12 +124,14 @@ class Autoencoder(nn.Module):
         pictures = self.cells[0](drives)
         for cell in self.cells[1:]:
             pictures = cell(jnp.split(cell.drive(pictures), len(drives)))
+        pictures = pictures[self.warm_up_steps * drives[0].shape[0] :]
         pictures = nn.relu(self.norms[2](self.enlarge[0](pictures), not training))
         frames = self.enlarge[1](pictures).astype(jnp.float32)
-        return frames.reshape(len(drives), -1, *frames.shape[1:3])
+        return frames.reshape(-1, drives[0].shape[0], *frames.shape[1:3])
 
 
 def _sigmoid(x: Array) -> Array:
+    """Through `tanh`, which is one operation on every backend and cannot overflow."""
     return 0.5 * jnp.tanh(0.5 * x) + 0.5
 
 

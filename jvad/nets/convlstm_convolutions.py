@@ -149,15 +149,18 @@ _with_own_gradient.defvjp(_forward, _backward)
 
 
 def _correlate(moved: Pictures, still: Pictures, padding: Padding) -> Kernel:
-    """A kernel's gradient as matrix products, one for each tap."""
-    _, height, width, channels = moved.shape
+    """A kernel's gradient as matrix products, one for each tap.
+
+    A loop compiles sooner than its unrolled form, and holds only one shifted copy at a time.
+    """
+    channels = moved.shape[-1]
     rows, columns = (before + 1 + after for before, after in padding)
-    padded = jax.lax.optimization_barrier(jnp.pad(moved, ((0, 0), *padding, (0, 0))))
-    shifts = [
-        padded[:, row : row + height, column : column + width].reshape(-1, channels)
-        for row, column in product(range(rows), range(columns))
-    ]
-    if channels <= _FEW_CHANNELS:
-        shifts = [jnp.concatenate(shifts, axis=1)]
+    padded = jnp.pad(moved, ((0, 0), *padding, (0, 0)))
     flat = still.reshape(-1, still.shape[-1])
-    return jnp.stack([shift.T @ flat for shift in shifts]).reshape(rows, columns, channels, -1)
+
+    def tap(corner: Array) -> Array:
+        shifted = jax.lax.dynamic_slice(padded, (0, corner[0], corner[1], 0), moved.shape)
+        return shifted.reshape(-1, channels).T @ flat
+
+    corners = jnp.array(list(product(range(rows), range(columns))))
+    return jax.lax.map(tap, corners).reshape(rows, columns, channels, -1)
