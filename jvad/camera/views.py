@@ -69,7 +69,7 @@ def find_views(clips: Sequence[Clip], apart: bool) -> list[tuple[Camera, list[Cl
         own = [look for index in indices for look in seen[index] if group[look] == owners[index]]
         ranked = [look for look, _ in Counter(own or every).most_common()]
         # With few looks that recur, there is no fixed background to lose sight of.
-        steady = len(own) > len(every) / 3 and len(ranked) <= _MAX_LOOKS
+        steady = len(own) >= max(len(every) / 3, 3) and len(ranked) <= _MAX_LOOKS
         camera = Camera(looks[ranked[:_MAX_LOOKS]], _LOST_BELOW if steady else 0.0)
         views.append((camera, [clips[index] for index in indices]))
     return views
