@@ -10,7 +10,14 @@ import jax
 import numpy as np
 from flax import traverse_util
 
-from jvad.detectors.contract import Detector, FitContext, Fitted, MethodConfig, Scores, ScoringFunction
+from jvad.detectors.contract import (
+    Detector,
+    FitContext,
+    Fitted,
+    MethodConfig,
+    Scores,
+    ScoringFunction,
+)
 from jvad.detectors.convlstm_errors import ErrorConfig, scores_and_maps, usual_errors
 from jvad.detectors.convlstm_learning import (
     CELL_PIXELS,

@@ -25,7 +25,7 @@ class ErrorConfig:
     pooling: Pooling = "local"  # the worst region's error, or the whole frame's as in the paper
     region: float = 0.2  # a region's side, as a share of the side of a square picture of this area
     by_place: bool = True  # measure an error against what is usual at its place
-    place_floor: float = 0.3  # each place's usual error gets this share of the average one added
+    place_floor: float = 1.0  # each place's usual error gets this share of the average one added
 
     def __post_init__(self) -> None:
         require(self.pooling in get_args(Pooling), "error.pooling must be local or frame.")

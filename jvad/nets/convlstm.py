@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
-from jvad.nets.convlstm_convolutions import Pictures, convolve, convolve_transposed
+from jvad.nets.convlstm_convolutions import Pictures, convolve, convolve_transposed, on_cpu
 
 SHRINK = 8  # of each side, from the picture to the cells
 
@@ -101,12 +101,25 @@ class Autoencoder(nn.Module):
     def __call__(self, windows: Windows, training: bool = False) -> Windows:
         """Rebuild windows that have nothing in common. Sides must divide by `SHRINK`."""
         drives = self._encode(windows.reshape(-1, *windows.shape[2:]), training)
-        return self._decode(jnp.split(drives, len(windows)), training)
+        states = self._recur(jnp.split(drives, len(windows)))
+        frames = self._decode(states.reshape(-1, *states.shape[2:]), training)
+        return frames.reshape(-1, *windows.shape[1:])
 
     def slide(self, frames: Frames, window_frames: int) -> Windows:
         """Rebuild every window of consecutive frames, encoding each frame only once."""
         drives, count = self._encode(frames, False), frames.shape[0] - window_frames + 1
-        return self._decode([drives[time : time + count] for time in range(window_frames)], False)
+        states = self._recur([drives[time : time + count] for time in range(window_frames)])
+        if not on_cpu():
+            rebuilt = self._decode(states.reshape(-1, *states.shape[2:]), False)
+            return rebuilt.reshape(len(states), count, *frames.shape[1:])
+        # The decoder's activations are the largest. A window at a time, they stay in the cache.
+        one_by_one = nn.scan(
+            lambda module, _, window: (None, module._decode(window, False)),
+            variable_broadcast=True,
+            in_axes=1,
+            out_axes=1,
+        )
+        return one_by_one(self, None, states)[1]
 
     @nn.nowrap
     def initial_variables(self, seed: int) -> dict[str, Any]:
@@ -120,14 +133,15 @@ class Autoencoder(nn.Module):
             pictures = nn.relu(norm(layer(pictures), not training))
         return self.cells[0].drive(pictures)
 
-    def _decode(self, drives: list[Pictures], training: bool) -> Windows:
+    def _recur(self, drives: list[Pictures]) -> Float[Array, "time window height width channel"]:
         pictures = self.cells[0](drives)
         for cell in self.cells[1:]:
             pictures = cell(jnp.split(cell.drive(pictures), len(drives)))
-        pictures = pictures[self.warm_up_steps * drives[0].shape[0] :]
+        return pictures.reshape(len(drives), -1, *pictures.shape[1:])[self.warm_up_steps :]
+
+    def _decode(self, pictures: Pictures, training: bool) -> Frames:
         pictures = nn.relu(self.norms[2](self.enlarge[0](pictures), not training))
-        frames = self.enlarge[1](pictures).astype(jnp.float32)
-        return frames.reshape(-1, drives[0].shape[0], *frames.shape[1:3])
+        return self.enlarge[1](pictures)[..., 0].astype(jnp.float32)
 
 
 def _sigmoid(x: Array) -> Array:

@@ -32,7 +32,7 @@ def convolve(pictures: Pictures, kernel: Kernel, stride: int = 1) -> Pictures:
     if pictures.shape[-1] <= _FEW_CHANNELS:
         folded, padding = _fold_kernel(kernel, stride)
         return _unit_stride(_space_to_depth(pictures, stride), folded, padding)
-    if not _on_cpu():
+    if not on_cpu():
         return jax.lax.conv_general_dilated(
             pictures, kernel, (stride, stride), "SAME", dimension_numbers=_LAYOUT
         )
@@ -50,7 +50,7 @@ def convolve_transposed(pictures: Pictures, kernel: Kernel, stride: int) -> Pict
         return _depth_to_space(
             _unit_stride(pictures, *_adjoint(*_fold_kernel(kernel, stride))), stride
         )
-    if not _on_cpu():
+    if not on_cpu():
         return jax.lax.conv_transpose(
             pictures, kernel, (stride, stride), "SAME", None, _LAYOUT, transpose_kernel=True
         )
@@ -58,7 +58,7 @@ def convolve_transposed(pictures: Pictures, kernel: Kernel, stride: int) -> Pict
     return _depth_to_space(jnp.concatenate(phases, axis=-1), stride)
 
 
-def _on_cpu() -> bool:
+def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 
 
@@ -112,7 +112,7 @@ def _adjoint(kernel: Kernel, padding: Padding) -> tuple[Kernel, Padding]:
 
 
 def _unit_stride(pictures: Pictures, kernel: Kernel, padding: Padding) -> Pictures:
-    return (_with_own_gradient if _on_cpu() else _plain)(pictures, kernel, padding)
+    return (_with_own_gradient if on_cpu() else _plain)(pictures, kernel, padding)
 
 
 def _plain(pictures: Pictures, kernel: Kernel, padding: Padding) -> Pictures:

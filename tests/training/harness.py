@@ -14,6 +14,7 @@ import jax
 import numpy as np
 import optax
 
+from jvad.runtime import start_jax
 from jvad.training import LoopConfig, SeededBatches, Task, Trained, train
 
 # JVAD_TEST_NETWORKS=toy,convlstm narrows a run, in the worker processes too.
@@ -30,6 +31,7 @@ class Case:
 
 
 def load(name: str) -> Case:
+    start_jax()  # for its cache: the same step is then compiled only once
     return importlib.import_module(f"tests.training.cases.{name}").case()
 
 

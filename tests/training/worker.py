@@ -12,8 +12,8 @@ from pathlib import Path
 import jax
 import numpy as np
 
+from jvad.runtime import start_jax
 from jvad.training import LoopConfig, SeededBatches, own_rows, train
-from jvad.training.cluster import join_cluster
 from tests.training import harness
 
 LONG_RUN = LoopConfig(steps=40, log_every_steps=4, validate_every_steps=8, write_logs=False)
@@ -54,5 +54,5 @@ def sigkill(folder):
 if __name__ == "__main__":
     devices, folder, job, *names = sys.argv[1:]
     jax.config.update("jax_num_cpu_devices", int(devices))
-    join_cluster()
+    start_jax()
     {"layouts": layouts_then_sigterm, "sigkill": sigkill}[job](Path(folder), *names)
