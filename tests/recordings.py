@@ -20,7 +20,7 @@ def yard(times: Sequence[float], seed: int = 0, runs: Sequence[tuple[float, floa
     for lane, top in enumerate((4, 28, 52, 76)):
         look = _texture(np.random.default_rng(lane + 1), SIDE, SIDE, 150, 255)
         running_s = sum(np.clip(times - a, 0, b - a) for a, b in runs) if lane == 2 else 0
-        walked = rng.uniform(0, 2 * WIDTH) + 10 * times + 35 * running_s
+        walked = rng.uniform(0, 2 * WIDTH) + rng.uniform(6, 16) * times + 45 * running_s
         lefts = np.abs(walked % (2 * (WIDTH - SIDE)) - (WIDTH - SIDE)).round().astype(int)
         for picture, left in zip(pictures, lefts, strict=True):
             picture[top : top + SIDE, left : left + SIDE] = look

@@ -10,7 +10,7 @@ import pytest
 from jvad.errors import InputError
 from jvad.video.chunks import Clip, Picture, Timeline
 from jvad.video.files import VideoFile
-from jvad.video.source import Frame, Span
+from jvad.video.source import WHOLE, Frame, Span
 from tests.recordings import (
     HEIGHT,
     WIDTH,
@@ -48,7 +48,7 @@ FORMS = {
 class Read:
     """All that comes of reading a file."""
 
-    def __init__(self, path, max_fps=None, spans=(Span(),)):
+    def __init__(self, path, max_fps=None, spans=WHOLE):
         self.source, timeline = VideoFile("v", path, fps=10), Timeline()
         picture = Picture(WIDTH, HEIGHT, max_fps=max_fps)
         chunks = list(Clip(self.source, spans).chunks(picture, timeline=timeline))
