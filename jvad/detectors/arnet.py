@@ -16,10 +16,18 @@ import numpy as np
 from jvad.data.features import FeatureFile
 from jvad.data.labels import VideoLabels
 from jvad.detectors.arnet_bags import Bag
-from jvad.detectors.arnet_context import ContextConfig, scores_in_context
+from jvad.detectors.arnet_context import ContextConfig, scores_in_context, video_scores
 from jvad.detectors.arnet_features import FeatureKind, as_features
 from jvad.detectors.arnet_learning import TRAINING, LearningConfig, clip_logits, learn
-from jvad.detectors.contract import Detector, FitContext, Fitted, MethodConfig, Scores, Supervision
+from jvad.detectors.contract import (
+    Detector,
+    FitContext,
+    Fitted,
+    MethodConfig,
+    Scores,
+    ScoringFunction,
+    Supervision,
+)
 from jvad.detectors.examples import labelled_examples
 from jvad.detectors.extractors.config import ExtractorConfig
 from jvad.detectors.extractors.extractor import Extractor, picture_of
@@ -58,7 +66,7 @@ class ArNet(Detector[ArNetConfig]):
     supervision: ClassVar = Supervision.VIDEOS
     reasons: ClassVar = ("like the videos labelled anomalous",)
     reads_features: ClassVar = True
-    score_scale = ScoreScale(own_threshold=0.5)
+    score_scale = ScoreScale(own_threshold=0.5, ceiling=0.95)
 
     @classmethod
     def fit(cls, config: ArNetConfig, footage: Footage, context: FitContext) -> Fitted:
@@ -106,7 +114,7 @@ class ArNet(Detector[ArNetConfig]):
         require(
             str(self._extractor.provenance) == str(wanted),
             f"The model was fitted on features of {wanted}, but its settings now give "
-            f"{self._extractor.provenance}.\nName those weights as extractor.weights in model.json.",
+            f"{self._extractor.provenance}.\nName its weights as extractor.weights in model.json.",
         )
 
     def encode(self, chunks: Iterator[Chunk], source: Source) -> Iterator[Chunk]:
@@ -120,6 +128,18 @@ class ArNet(Detector[ArNetConfig]):
 
     def score(self, carry: Any, block: Block) -> tuple[Any, Scores]:
         return None, Scores(scores_in_context(block.data, _real(block), self.config.context))
+
+    def scoring_function(self) -> ScoringFunction:
+        maker = self._kind.provenance or "the tool that made those it was fitted on"
+        return ScoringFunction(
+            lambda clips: Scores(
+                video_scores(self._logits(clips).mean(axis=1), self.config.context)
+            ),
+            f"n, crops, {self._kind.width}",
+            "float32",
+            f"the features of every clip of one video, in order, from {maker}; "
+            "a result is for one clip",
+        )
 
     @cached_property
     def _kind(self) -> FeatureKind:

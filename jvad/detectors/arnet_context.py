@@ -6,11 +6,14 @@ Is it now? A logit less the mean around it says, since the scene cancels out.
 """
 
 from dataclasses import dataclass
+from typing import TypeVar
 
+import jax
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from jvad.errors import require
+
+Values = TypeVar("Values", np.ndarray, jax.Array)  # a scan uses NumPy, and an export JAX
 
 _PEAK_SHARPNESS = 2.0  # of the soft maximum: 0 would be the mean, and infinity the maximum
 
@@ -37,32 +40,41 @@ class ContextConfig:
         return self.smooth_clips + self.reach_clips
 
 
-def scores_in_context(logits: np.ndarray, real: np.ndarray, config: ContextConfig) -> np.ndarray:
+def scores_in_context(logits: Values, real: Values, config: ContextConfig) -> Values:
     """Scores from 0 to 1 for all but the first and last `margin_clips` of edge-padded logits.
 
     Padding, where `real` is false, is blurred in but has no say in the surroundings: if it had,
     a score would depend on how near the clip is to either end of its video.
     """
+    xp = logits.__array_namespace__()
     blur, reach = config.smooth_clips, config.reach_clips
     weights = np.exp(-2 * (np.arange(-blur, blur + 1) / max(blur, 1)) ** 2)
-    blurred = np.convolve(logits.astype(np.float64), weights / weights.sum(), "valid")
+    blurred = (_around(logits, blur) * (weights / weights.sum())).sum(axis=1)
     if not reach:
-        return np.exp(_log_sigmoid(blurred))
-    around = sliding_window_view(blurred, 2 * reach + 1)
-    counted = sliding_window_view(real[blur : len(real) - blur], 2 * reach + 1).copy()
-    counted[:, reach] = True  # so that a window wholly in the padding has a mean too
+        return xp.exp(_log_sigmoid(blurred))
+    around = _around(blurred, reach)
+    # The middle always counts, so that a window wholly in the padding has a mean too.
+    counted = _around(real[blur : real.size - blur], reach) | (np.arange(-reach, reach + 1) == 0)
     mean = around.mean(axis=1, where=counted)
-    total = np.logaddexp.reduce(np.where(counted, _PEAK_SHARPNESS * around, -np.inf), axis=1)
-    peak = (total - np.log(counted.sum(axis=1))) / _PEAK_SHARPNESS
+    total = xp.logaddexp.reduce(xp.where(counted, _PEAK_SHARPNESS * around, -np.inf), axis=1)
+    peak = (total - xp.log(counted.sum(axis=1))) / _PEAK_SHARPNESS
     gate = _log_sigmoid(config.gate_slope * (peak - config.gate_logit))
-    return np.exp(_log_sigmoid(around[:, reach] - config.contrast * mean + gate))
+    return xp.exp(_log_sigmoid(around[:, reach] - config.contrast * mean + gate))
 
 
-def video_scores(logits: np.ndarray, config: ContextConfig) -> np.ndarray:
+def video_scores(logits: Values, config: ContextConfig) -> Values:
     """`scores_in_context` for a whole video at once."""
-    real = np.pad(np.ones(len(logits), bool), config.margin_clips)
-    return scores_in_context(np.pad(logits, config.margin_clips, "edge"), real, config)
+    xp, margin = logits.__array_namespace__(), config.margin_clips
+    positions = xp.arange(logits.size + 2 * margin) - margin
+    inside = positions.clip(0, logits.size - 1)
+    return scores_in_context(logits[inside], inside == positions, config)
 
 
-def _log_sigmoid(values: np.ndarray) -> np.ndarray:
-    return -np.logaddexp(0, -values)
+def _around(values: Values, reach: int) -> Values:
+    """A row for each value that has `reach` others on both sides: it, in the middle of them."""
+    starts = values.__array_namespace__().arange(values.size - 2 * reach)
+    return values[starts[:, None] + np.arange(2 * reach + 1)]
+
+
+def _log_sigmoid(values: Values) -> Values:
+    return -values.__array_namespace__().logaddexp(0, -values)

@@ -12,12 +12,14 @@ import jax
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 
+from jvad.data.names import some_of
 from jvad.detectors.contract import (
     Detector,
     FitContext,
     Fitted,
     MethodConfig,
     Scores,
+    ScoringFunction,
     Supervision,
 )
 from jvad.detectors.examples import labelled_examples
@@ -104,6 +106,12 @@ class Tsn(Detector[TsnConfig]):
         uncropped = _picture(snippets, snippets.uncropped_width, snippets.uncropped_height)
         stored = [_sampled(clip, config.max_footage_s / len(clips), snippets) for clip in clips]
         videos = prepared_videos(context.shards(stored, uncropped), "train")
+        empty = [clip.name for clip, video in zip(clips, videos, strict=True) if not video.runs]
+        require(
+            not empty,
+            f"No picture could be read in a labelled part of {some_of(empty)}. "
+            "Repair the video, or leave that label out.",
+        )
         task = segment_task(
             config.network,
             config.learning,
@@ -131,11 +139,17 @@ class Tsn(Detector[TsnConfig]):
     def score(self, carry: None, block: Block) -> tuple[None, Scores]:
         frames = self.config.snippets.frames
         starts = np.arange(0, len(block.data) - frames + 1, self.config.score_every_frames)
-        outputs = self._outputs(block.data[starts[:, None] + np.arange(frames)])
-        fused = fuse(outputs, self.config.difference_weight)
-        surest = np.argmax([log_odds(output.logits) for output in outputs.values()], axis=0)
-        reasons = np.array([self.reasons.index(_REASONS[stream]) for stream in outputs])
-        return None, Scores(log_odds(fused.logits), fused.evidence, reasons[surest])
+        return None, self._scores(self._outputs(block.data[starts[:, None] + np.arange(frames)]))
+
+    def scoring_function(self) -> ScoringFunction:
+        snippets = self.config.snippets
+        return ScoringFunction(
+            lambda pictures: self._scores(self._network(pictures)),
+            f"n, {snippets.frames}, {snippets.height}, {snippets.width}, 3",
+            "uint8",
+            f"snippets of {snippets.frames} consecutive RGB pictures; a result is for picture "
+            f"{snippets.frames // 2} of its snippet",
+        )
 
     def explain(self, clip: Clip) -> Mapping[str, np.ndarray]:
         """Frames from across the clip, their feature heat map, and the same after CBAM."""
@@ -146,6 +160,14 @@ class Tsn(Detector[TsnConfig]):
             return {}
         fused = fuse(self._outputs(snippets), self.config.difference_weight)
         return attention_rows(snippets, fused, self.config.network.cbam)
+
+    def _scores(self, outputs: dict[str, StreamOutput]) -> Scores:
+        """In NumPy or in JAX, as the outputs are."""
+        fused = fuse(outputs, self.config.difference_weight)
+        xp = fused.logits.__array_namespace__()
+        surest = xp.stack([log_odds(output.logits) for output in outputs.values()]).argmax(axis=0)
+        reasons = xp.array([self.reasons.index(_REASONS[stream]) for stream in outputs])
+        return Scores(log_odds(fused.logits), fused.evidence, reasons[surest])
 
     def _outputs(self, snippets: np.ndarray) -> dict[str, StreamOutput]:
         return jax.device_get(self._network(snippets))

@@ -15,7 +15,7 @@ from jvad.detectors.amdn.config import STREAMS, AmdnConfig, Stream
 from jvad.detectors.amdn.patches import Patches, PatchGrid
 from jvad.detectors.amdn.sampling import SAMPLE_BLOCK_S, sample_frames, sample_patches
 from jvad.detectors.amdn.usual_speed import usual_speed
-from jvad.detectors.contract import Detector, FitContext, Fitted, Scores
+from jvad.detectors.contract import Detector, FitContext, Fitted, Scores, ScoringFunction
 from jvad.detectors.footage import Footage
 from jvad.detectors.motion_fields import motion_fields, speed
 from jvad.detectors.scoring import curves
@@ -80,28 +80,45 @@ class Amdn(Detector[AmdnConfig]):
         return motion_fields(chunks, self.config.motion, self.config.patches.shrink)
 
     def score(self, carry: None, block: Block) -> tuple[None, Scores]:
-        grid, arrays = self._grid, self.arrays
+        grid = self._grid
         moving = np.stack([grid.moving(f, self.config.motion.min_moving_share) for f in block.data])
         moving[len(block.frames) :] = False
         patches = np.concatenate([*map(grid.cut, block.data, moving)])
         standard = np.full((*moving.shape, len(self.config.streams)), _STILL_SCORE, np.float32)
-        standard[moving] = (self.stream_scores(patches) - arrays["score_mean"]) / arrays[
-            "score_spread"
-        ]
-        shares = standard * arrays["fusion_weights"]
-        fused = shares.sum(axis=-1)
-        at_peaks = np.stack(
-            [
-                parts[np.unravel_index(total.argmax(), total.shape)]
-                for parts, total in zip(shares, fused, strict=True)
-            ]
+        standard[moving] = self._standardised(self.stream_scores(patches))
+        return None, self._fused(standard)
+
+    def scoring_function(self) -> ScoringFunction:
+        def standard(fields: Array) -> Array:
+            patches, moving = self._grid.cut_all(fields, self.config.motion.min_moving_share)
+            scores = self._standardised(self._score_patches(patches)).reshape(*moving.shape, -1)
+            return jnp.where(moving[..., None], scores, _STILL_SCORE)
+
+        height, width = self._grid.usual_speed.shape
+        return ScoringFunction(
+            lambda fields: self._fused(jax.lax.map(standard, fields)),
+            f"n, {height}, {width}, 4",
+            "float32",
+            "motion fields: grey level, DIS flow in x and y (picture heights a second) and change "
+            "of grey level; a result is for one field",
         )
-        reasons = np.array([*map(STREAMS.index, self.config.streams)])[at_peaks.argmax(axis=1)]
-        return None, Scores(fused.max(axis=(1, 2)), np.stack([*map(grid.as_map, fused)]), reasons)
 
     def stream_scores(self, patches: Patches) -> Float[np.ndarray, "patch stream"]:
         """Each stream's SVM score, before standardising and fusion."""
         return _in_calls(self._score_patches, patches)
+
+    def _standardised(self, scores: Float[np.ndarray, "patch stream"]) -> np.ndarray:
+        return (scores - self.arrays["score_mean"]) / self.arrays["score_spread"]
+
+    def _fused(self, standard: Float[np.ndarray, "frame row column stream"]) -> Scores:
+        """In NumPy or in JAX, as the scores are. The reason is the peak's strongest stream."""
+        xp, count = standard.__array_namespace__(), standard.shape[0]
+        shares = standard * self.arrays["fusion_weights"]
+        fused = shares.sum(axis=-1)
+        peaks = fused.reshape(count, -1).argmax(axis=1)
+        strongest = shares.argmax(axis=-1).reshape(count, -1)[xp.arange(count), peaks]
+        reasons = xp.array([*map(STREAMS.index, self.config.streams)])[strongest]
+        return Scores(fused.max(axis=(1, 2)), self._grid.as_map(fused), reasons)
 
     @cached_property
     def _grid(self) -> PatchGrid:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Bool, Float, Int, UInt8
+from jaxtyping import Array, Bool, Float, Int, UInt8
 from numpy.lib.stride_tricks import sliding_window_view
 
 from jvad.detectors.amdn.config import PatchConfig
@@ -37,13 +38,16 @@ class PatchGrid:
 
     def cut(self, fields: Fields, chosen: Bool[np.ndarray, "row column"]) -> Patches:
         """The chosen patches of one frame, all at the one scale that is scored."""
-        # The bound is fixed by the fit. Scaling each patch or frame by itself would erase speed.
-        bound = self.config.flow_bound * self.usual_speed[..., None]
-        flow = np.rint(128 + 127 * (fields[..., VELOCITY] / bound).clip(-1, 1))
-        planes = np.dstack([fields[..., GREY], flow, fields[..., GREY]]).astype(np.uint8)
         size = self.config.size_px
         top, left = (corner[chosen] for corner in self.corners)
-        return sliding_window_view(planes, (size, size, 4))[top, left, 0]
+        return sliding_window_view(self._planes(fields), (size, size, 4))[top, left, 0]
+
+    def cut_all(self, fields: Array, min_share: float) -> tuple[Array, Bool[Array, "row column"]]:
+        """`cut` of every patch, and `moving`, in JAX: there, no shape may depend on what moves."""
+        top, left = (corner[..., None] + np.arange(self.config.size_px) for corner in self.corners)
+        pixels = top[..., :, None], left[..., None, :]
+        moving = moving_pixels(fields)[pixels].mean(axis=(2, 3)) >= min_share
+        return jnp.concatenate(self._planes(fields)[pixels]), moving
 
     def cut_at_many_scales(
         self, fields: Fields, chosen: Bool[np.ndarray, "row column"], rng: np.random.Generator
@@ -60,11 +64,19 @@ class PatchGrid:
             patch[..., 3] = cv2.resize(square, (size, size), interpolation=cv2.INTER_AREA)
         return patches
 
-    def as_map(self, scores: Float[np.ndarray, "row column"]) -> Float[np.ndarray, "y x"]:
+    def as_map(self, scores: Float[np.ndarray, "*n row column"]) -> Float[np.ndarray, "*n y x"]:
         """About one cell a stride over the whole picture, each with its nearest patch's score."""
         top, left = self.corners
         height, width = self.usual_speed.shape
-        return scores[np.ix_(self._nearest(top[:, 0], height), self._nearest(left[0], width))]
+        return scores[..., self._nearest(top[:, 0], height)[:, None], self._nearest(left[0], width)]
+
+    def _planes(self, fields: Fields) -> UInt8[np.ndarray, "height width 4"]:
+        """The whole picture in the channels of a patch."""
+        xp = fields.__array_namespace__()
+        # The bound is fixed by the fit. Scaling each patch or frame by itself would erase speed.
+        bound = self.config.flow_bound * self.usual_speed[..., None]
+        flow = xp.rint(128 + 127 * (fields[..., VELOCITY] / bound).clip(-1, 1))
+        return xp.dstack([fields[..., GREY], flow, fields[..., GREY]]).astype(np.uint8)
 
     def _nearest(self, starts: np.ndarray, side: int) -> Int[np.ndarray, " cell"]:
         cells = -(-side // self.config.stride_px)
