@@ -12,7 +12,7 @@ def duration(seconds: float) -> str:
     """In the one unit that suits it."""
     for unit, size, limit in (("seconds", 1, 120), ("minutes", 60, 120), ("hours", 3600, 72)):
         if seconds < size * limit:
-            return f"{seconds / size:.1f} {unit}"
+            return f"{round(seconds / size, 1):g} {unit}"
     return f"{seconds / 86400:.1f} days"
 
 

@@ -44,7 +44,7 @@ def heat(cells: np.ndarray, highest: float | None = None) -> np.ndarray:
     cells = cells.astype(np.float32)
     ordinary = np.median(cells)
     share = (cells - ordinary) / (((cells.max() if highest is None else highest) - ordinary) or 1)
-    stops = np.linspace(0.2, 1, len(_HEAT))
+    stops = np.linspace(0.3, 1, len(_HEAT))
     return np.stack([np.interp(share, stops, channel) for channel in _HEAT.T], -1).astype(np.uint8)
 
 

@@ -23,6 +23,7 @@ _LONGEST_CLIP_S = 10.0
 _LEAD_S = 1.5  # a clip starts this long before its event, and ends this long after
 _USUAL_PERIOD_S = 900.0  # light changes, so an event is compared with its own quarter of an hour
 _USUAL_SAMPLES = 7
+_PASSING_S = 8.0  # samples from less footage than this would keep the passers-by
 _STILLS_PER_CLIP = 3
 _NEAR_MISSES = 6
 _OUR_FILE = re.compile(r".*_[0-9a-f]{8}\.(jpg|mp4)")
@@ -41,7 +42,7 @@ class Media:
 def default_clips(run: Run) -> int:
     """Enough for a short review, and few enough to cost a small share of the scan's time."""
     hours = sum(video.duration_s for video in run.videos) / 3600
-    return int(np.clip(10 * hours, 20, 100))
+    return int(np.clip(10 * hours, 15, 100))
 
 
 def write_media(
@@ -118,7 +119,7 @@ class _Plan:
         start_s = min(period * _USUAL_PERIOD_S, self._times[-1] - _USUAL_PERIOD_S)
         rows = self._between(start_s, start_s + _USUAL_PERIOD_S)
         calm = rows["score"] <= self._run.levels(self._video.name).release
-        if calm.mean() > 0.5:  # else too few are calm for whatever moves to have moved on
+        if calm.sum() > _PASSING_S * self._video.fps:
             rows = rows[calm]
         parts = np.array_split(rows, min(_USUAL_SAMPLES, len(rows)))
         times_s = [float(part["time_s"][part["score"].argmin()]) for part in parts]

@@ -1,5 +1,6 @@
 """Writes `report.html`: one page that opens offline, with only `clips/` beside it."""
 
+import re
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
@@ -32,7 +33,7 @@ def write_report(
 ) -> Path:
     """Write the page, its clips, and a score plot for each video. Returns the page's path.
 
-    `labels` are drawn on the timelines. The strongest `clips` events get a clip; by default, 20 to
+    `labels` are drawn on the timelines. The strongest `clips` events get a clip; by default, 15 to
     100 by the length of the footage. `sources` gives, by name, footage that is in no file.
     """
     clips = default_clips(run) if clips is None else clips
@@ -43,7 +44,7 @@ def write_report(
         "report.html",
         title=run.path.resolve().name,
         summary=summary(run),
-        notes=[*run.caveats[:3], *_limits(run), *_missing_footage(run, media)],
+        notes=[*_caveats(run), *_limits(run), *_missing_footage(run, media)],
         problems=problems(run),
         has_labels=any(labelled.values()),
         has_gaps=any(video.not_analysed for video in run.videos),
@@ -79,6 +80,11 @@ def problems(run: Run) -> list[tuple[str, str]]:
     return found
 
 
+def _caveats(run: Run) -> list[str]:
+    """One of each kind: several views give lines that differ only in their numbers."""
+    return list({re.sub(r"[\d.]+", "", line): line for line in run.caveats[::-1]}.values())
+
+
 def _limits(run: Run) -> list[str]:
     """What the user chose to leave out, and doubts about videos that were scored."""
     record = run.record
@@ -107,7 +113,7 @@ def _missing_footage(run: Run, media: Mapping[Event, Media]) -> list[str]:
 def _media_note(run: Run, media: Mapping[Event, Media], clips: int) -> str:
     if len(run.events) <= clips or not any(files.still for files in media.values()):
         return ""
-    stills = f", and the top {len(media)} pictures" if len(media) < len(run.events) else ""
+    stills = f", and the top {len(media)} have pictures" if len(media) < len(run.events) else ""
     command = shlex.join(["jvad", "events", str(run.path), "--clips", str(len(run.events))])
     return f"Only the top {clips} events have clips{stills}. For all of them: {command}"
 

@@ -4,13 +4,17 @@ import math
 from bisect import bisect_left
 from dataclasses import dataclass
 
-from jvad.events.finding import Event
+import numpy as np
+
+from jvad.events.finding import Event, find_events
+from jvad.events.rules import Levels
 from jvad.report.spans import threshold
 from jvad.store.run import Run
 
 _STRICTER = (0.001, 0.01, 0.1, 0.3)
 _LOOSER = (3, 10, 30, 100)
 _RANKED_SHARES = (0.1, 0.25, 0.5)
+_HIGH_SHARE = 0.05
 _MOST_EXTRA_EVENTS = 2000
 
 
@@ -34,7 +38,9 @@ class Sensitivity:
 
 
 def sensitivity(run: Run) -> Sensitivity:
-    return _by_rate(run) if run.record.calibrated else _by_rank(run)
+    control = _by_rate(run) if run.record.calibrated else _by_rank(run)
+    has_weaker = len(control.events) > len(run.events)
+    return control if run.record.calibrated and has_weaker else _with_high_points(run, control)
 
 
 def _by_rate(run: Run) -> Sensitivity:
@@ -61,9 +67,30 @@ def _by_rank(run: Run) -> Sensitivity:
     events, names = run.events, [video.name for video in run.videos]
     counts = sorted({math.ceil(share * len(events)) for share in _RANKED_SHARES} - {len(events)})
     stops = [Stop(f"the top {n}", dict.fromkeys(names, events[n - 1].peak_score)) for n in counts]
-    stops.append(Stop("all, uncalibrated", {name: threshold(run, name) for name in names}))
+    stops.append(Stop("uncalibrated", {name: threshold(run, name) for name in names}))
     first_stop = {event: bisect_left(counts, rank) for rank, event in enumerate(events, 1)}
     return Sensitivity(stops, len(counts), events, first_stop)
+
+
+def _with_high_points(run: Run, control: Sensitivity) -> Sensitivity:
+    """One more stop where no rate gives any, so that a quiet run still has something to check."""
+    known, record = _Moments(control.events), run.record
+    added, thresholds = [], dict(control.stops[-1].thresholds)
+    for name, own in thresholds.items():
+        typical, high = np.quantile(run.scores(name), [0.5, 1 - _HIGH_SHARE]).tolist()
+        if own is not None and high < own:
+            levels = Levels.between(typical, high, record.events.release)
+            found = find_events(name, run.evidence(name), levels, record.events, record.reasons)
+            added += [event for event in found if not known.touches(event)]
+            thresholds[name] = high
+    if not 0 < len(added) <= _MOST_EXTRA_EVENTS:
+        return control
+    return Sensitivity(
+        [*control.stops, Stop("every video's highest moments", thresholds)],
+        control.own_stop,
+        control.events + sorted(added, key=lambda event: -event.peak_score),
+        control.first_stop | dict.fromkeys(added, len(control.stops)),
+    )
 
 
 def _rate_stop(run: Run) -> Stop:

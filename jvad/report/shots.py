@@ -15,7 +15,7 @@ from jvad.video.decoding import RATE_TOLERANCE
 from jvad.video.source import Frame, Source, Span
 from jvad.video.writing import VideoWriter
 
-CLIP_FPS = 15.0
+CLIP_FPS = 12.5
 _CLIP_PIXELS = 640
 _STILL_PIXELS = 960
 _NEAR_S = 0.25  # a frame may come with no picture, and then its nearest neighbour serves

@@ -17,7 +17,7 @@ def reported(tmp_path_factory, hostile_name):
     folder = tmp_path_factory.mktemp("reported")
     videos = [
         Planted(hostile_name, [(20, 49, 9.0)]),
-        Planted('=gate, "north" #1', [(10, 19, 7.5), (70, 79, 4.2)], reason=1),
+        Planted('=gate, "north" #1', [(10, 19, 6.5), (70, 79, 4.2)], reason=1),
         Planted("yard/<!--<script>", [(40, 59, 5.2)], gaps=[Gap(8.0, 9.0, "damaged")]),
     ]
     run = planted_run(folder, videos, skipped=["<b>empty</b>"])

@@ -73,7 +73,14 @@ def test_an_uncalibrated_run_says_so_and_offers_no_rate(tmp_path):
     videos = [Planted("a", [(10, 12, 9.0), (60, 61, 8.0)])]
     run = planted_run(tmp_path, videos, calibrations=[Calibration()])
     assert "Uncalibrated" in write_report(run).read_text()
-    assert [stop.label for stop in sensitivity(run).stops] == ["the top 1", "all, uncalibrated"]
+    assert [stop.label for stop in sensitivity(run).stops] == ["the top 1", "uncalibrated"]
+
+
+def test_a_run_far_below_every_threshold_still_offers_its_highest_moment(tmp_path):
+    control = sensitivity(planted_run(tmp_path, [Planted("a", [(40, 44, 2.0)])]))
+    (event,) = control.events
+    assert (event.peak_frame, control.first_stop[event]) == (42, len(control.stops) - 1)
+    assert control.stops[-1].thresholds["a"] < 2 < control.stops[-2].thresholds["a"]
 
 
 def test_plots_are_well_formed_whatever_the_name(reported):
@@ -115,7 +122,7 @@ def test_changed_footage_is_not_shown_as_if_it_had_been_scanned(tmp_path):
     run = planted_run(tmp_path, [Planted("a", [(10, 19, 9.0)]), Planted("b")])
     shutil.copy(tmp_path / "footage" / "b.mp4", tmp_path / "footage" / "a.mp4")
     assert "moved or changed" in write_report(run).read_text()
-    assert not list(run.path.glob("clips/*"))
+    assert not list(run.path.glob("clips/a_*"))
 
 
 def test_one_frame_and_a_wall_clock(tmp_path):

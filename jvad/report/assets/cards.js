@@ -99,5 +99,6 @@ class Card {
     if (box) place(this.#part("box"), box, whole);
     else this.#part("box").remove();
     if (!clip) this.#part("play").remove();
+    else if (box && box[0] + box[2] / 2 < video.size[0] / 2) this.#part("play").classList.add("aside");
   }
 }

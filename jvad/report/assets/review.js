@@ -100,6 +100,7 @@ class Review {
     byId("headline").textContent = this.flagged.length ? `${plural(this.flagged.length, "event")} to review` : "Nothing unusual found";
     byId("event-count").textContent = this.shown.length === this.flagged.length
       ? "Would you want to be told about this?" : `Showing ${this.shown.length.toLocaleString("en")} of ${plural(this.flagged.length, "event")}`;
+    document.body.classList.toggle("quiet", !this.flagged.length);
     this.#explainEmptyList();
     this.#startCards(0);
     this.select(this.shown[0] ?? null);
