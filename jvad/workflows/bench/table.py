@@ -33,7 +33,7 @@ _HEADINGS = {
     "anomalous_videos_auc": "Anomalous videos' AUC",
     "macro_auc": "Macro AUC",
     "eer": "EER",
-    "pixel_auc": "Pixel AUC",
+    "pixel_auc": "Pixel-level AUC",
 }
 _STATUSES = {
     "read": "read in the authors' own text",
