@@ -5,10 +5,17 @@ from typing import Annotated
 
 import typer
 
+from jvad.cli.bench import bench
+from jvad.cli.demo import demo
+from jvad.cli.evaluate import evaluate
 from jvad.cli.events import events
+from jvad.cli.export import export
+from jvad.cli.extract import extract
 from jvad.cli.fit import fit
+from jvad.cli.prepare import prepare
 from jvad.cli.scan import scan
 from jvad.cli.terminal import say
+from jvad.cli.watch import watch
 from jvad.errors import JvadError
 
 app = typer.Typer(
@@ -17,16 +24,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (scan, fit, events):
+for command in (demo, scan, events, fit, watch):
     app.command()(command)
-
-# TEMPORARY: until every command has landed.
-from importlib.util import find_spec  # noqa
-from pkgutil import resolve_name  # noqa
-
-for _verb in ("evaluate", "watch", "prepare", "extract", "demo", "bench", "export"):
-    if find_spec(f"jvad.cli.{_verb}"):
-        app.command()(resolve_name(f"jvad.cli.{_verb}:{_verb}"))
+for research_command in (evaluate, prepare, extract, bench, export):
+    app.command(rich_help_panel="For research")(research_command)
 
 
 def _print_version(asked: bool) -> None:

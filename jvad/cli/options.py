@@ -28,7 +28,7 @@ Inputs = Annotated[
 ]
 Report = Annotated[bool, Option(help="Write report.html, with clips and score plots.")]
 Clips = Annotated[
-    int | None, Option(metavar="N", help="How many events get a clip. 20 to 100 by default.")
+    int | None, Option(metavar="N", help="How many events get a clip. 15 to 100 by default.")
 ]
 Annotate = Annotated[
     bool, Option("--annotate", help="Also write each video with boxes and scores.")

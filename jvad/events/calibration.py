@@ -11,6 +11,7 @@ from jvad.events.rules import Levels
 
 MIN_FOOTAGE_S = 30.0
 _TAIL_PEAKS = 10
+_TRUSTED_S = 400.0  # beyond this much footage, the tail outweighs the method's own threshold
 _QUARTILE = 0.6745  # standard deviations
 _COUNTABLE = 3  # a rate is counted, not extrapolated, if the footage should hold this many
 
@@ -26,7 +27,7 @@ class Curve(NamedTuple):
 class ScoreScale:
     """What a method knows of its own scores, before any calibration."""
 
-    own_threshold: float | None = None  # for lack of calibration; the least at one an hour
+    own_threshold: float | None = None  # stands in, or has a say, when footage is short
     idle_below: float | None = None  # lower scores mean that nothing is happening
     floor: float | None = None  # no threshold is lower, at any sensitivity
     ceiling: float | None = None  # nor higher: for scores that saturate
@@ -85,7 +86,7 @@ class Calibration:
             )
         if self.footage_s * false_alarms_per_hour / 3600 < _COUNTABLE:
             return (
-                f"The rate of {false_alarms_per_hour:g} false alarms an hour is extrapolated from "
+                f"The false-alarm rate, {false_alarms_per_hour:g} an hour, is extrapolated from "
                 f"{self.footage_s / 60:.1f} minutes of held-out footage."
             )
         return None
@@ -141,7 +142,8 @@ def calibrate(curves: Sequence[Curve], scale: ScoreScale) -> Calibration:
     tail = fit_tail(heights, footage_s)
     if scale.own_threshold is not None and tail.at(1) < scale.own_threshold:
         # Minutes of even footage hide what an hour holds; the method knows a real alarm's size.
+        level = tail.at(1) + (scale.own_threshold - tail.at(1)) * min(_TRUSTED_S / footage_s, 1)
         per_hour = max(tail.per_hour, math.e)
-        spread = (scale.own_threshold - tail.typical) / math.sqrt(math.log(per_hour))
+        spread = (level - tail.typical) / math.sqrt(math.log(per_hour))
         tail = Tail(tail.typical, spread, per_hour)
     return Calibration(footage_s, tail, scale)
