@@ -10,6 +10,7 @@ import orbax.checkpoint as ocp
 from etils import epath
 
 from jvad.errors import InputError, require
+from jvad.training.cluster import highest_of_all_hosts
 from jvad.training.history import History
 
 
@@ -29,6 +30,14 @@ class Checkpoints:
             max_to_keep=1, enable_async_checkpointing=False, cleanup_tmp_directories=True
         )
         self._manager = ocp.CheckpointManager(folder, options=options)
+        # The first host alone makes the folder and writes to it, but every host restores from it.
+        step = self.latest_step or 0
+        missing, highest, negated_lowest = highest_of_all_hosts(not folder.exists(), step, -step)
+        require(
+            not missing and highest == -negated_lowest,
+            f"{folder} is not the same folder on every host. "
+            "Give --checkpoints a shared folder or a gs:// path.",
+        )
 
     @property
     def latest_step(self) -> int | None:
