@@ -66,9 +66,10 @@ def _map_rows(
 
     size = (video.width, video.height)
     take(source, [StillShot(m["time_s"], size, partial(add, m)) for m in moments])
-    if maps:
-        draw_caption(maps[0], f"{run.record.method} map")
-    return [frames, maps] if frames else []
+    if not frames:
+        return []
+    draw_caption(maps[0], f"{run.record.method} map")
+    return [frames, maps] if len(frames) > 1 else [frames + maps]
 
 
 def _cropped(picture: np.ndarray, run: Run, size: tuple[int, int]) -> np.ndarray:
@@ -88,9 +89,7 @@ def _displayable(pictures: np.ndarray) -> np.ndarray:
 
 
 def _sheet(rows: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
-    """Rows of equal tiles on white. Rows of one tile each are laid side by side."""
-    if all(len(row) == 1 for row in rows):
-        rows = [[row[0] for row in rows]]
+    """Rows of equal tiles on white."""
     height, width = np.add(rows[0][0].shape[:2], _GUTTER)
     shape = (len(rows) * height + _GUTTER, max(map(len, rows)) * width + _GUTTER, 3)
     sheet = np.full(shape, 255, np.uint8)
