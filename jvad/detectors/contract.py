@@ -21,6 +21,7 @@ from jvad.video.source import Source
 from jvad.video.windows import Block, Window
 
 Config = TypeVar("Config", bound="MethodConfig")
+EitherArray = Any  # NumPy's in a scan, and JAX's in an export
 
 
 @dataclass(frozen=True)
@@ -46,15 +47,15 @@ class Supervision(Enum):
 class Scores(NamedTuple):
     """One result for each of a block's `window.batch` windows. Higher is more unusual."""
 
-    score: np.ndarray  # [batch]
-    maps: np.ndarray | None = None  # [batch, rows, columns] over the whole picture; gives the box
-    reason: np.ndarray | None = None  # [batch], indices into `Detector.reasons`
+    score: EitherArray  # [batch]
+    maps: EitherArray | None = None  # [batch, rows, columns] over the whole picture; gives the box
+    reason: EitherArray | None = None  # [batch], indices into `Detector.reasons`
 
 
 class ScoringFunction(NamedTuple):
     """A neural method's scoring as one pure JAX function of one array, which can be exported."""
 
-    apply: Callable[[Any], Scores]
+    apply: Callable[[EitherArray], Scores]
     shape: str  # of the array, where n results come out: "n + 3, 128, 192"
     dtype: str
     takes: str  # what the array holds, and which part of it each result is for

@@ -15,7 +15,14 @@ from jvad.detectors.amdn.config import STREAMS, AmdnConfig, Stream
 from jvad.detectors.amdn.patches import Patches, PatchGrid
 from jvad.detectors.amdn.sampling import SAMPLE_BLOCK_S, sample_frames, sample_patches
 from jvad.detectors.amdn.usual_speed import usual_speed
-from jvad.detectors.contract import Detector, FitContext, Fitted, Scores, ScoringFunction
+from jvad.detectors.contract import (
+    Detector,
+    EitherArray,
+    FitContext,
+    Fitted,
+    Scores,
+    ScoringFunction,
+)
 from jvad.detectors.footage import Footage
 from jvad.detectors.motion_fields import motion_fields, speed
 from jvad.detectors.scoring import curves
@@ -107,7 +114,7 @@ class Amdn(Detector[AmdnConfig]):
         """Each stream's SVM score, before standardising and fusion."""
         return _in_calls(self._score_patches, patches)
 
-    def _standardised(self, scores: Float[np.ndarray, "patch stream"]) -> np.ndarray:
+    def _standardised(self, scores: EitherArray) -> EitherArray:
         return (scores - self.arrays["score_mean"]) / self.arrays["score_spread"]
 
     def _fused(self, standard: Float[np.ndarray, "frame row column stream"]) -> Scores:

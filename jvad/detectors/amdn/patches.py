@@ -10,6 +10,7 @@ from jaxtyping import Array, Bool, Float, Int, UInt8
 from numpy.lib.stride_tricks import sliding_window_view
 
 from jvad.detectors.amdn.config import PatchConfig
+from jvad.detectors.contract import EitherArray
 from jvad.detectors.motion_fields import GREY, VELOCITY, Fields, moving_pixels
 
 Patches = UInt8[np.ndarray, "patch size size 4"]
@@ -42,7 +43,7 @@ class PatchGrid:
         top, left = (corner[chosen] for corner in self.corners)
         return sliding_window_view(self._planes(fields), (size, size, 4))[top, left, 0]
 
-    def cut_all(self, fields: Array, min_share: float) -> tuple[Array, Bool[Array, "row column"]]:
+    def cut_all(self, fields: EitherArray, min_share: float) -> tuple[EitherArray, Array]:
         """`cut` of every patch, and `moving`, in JAX: there, no shape may depend on what moves."""
         top, left = (corner[..., None] + np.arange(self.config.size_px) for corner in self.corners)
         pixels = top[..., :, None], left[..., None, :]
