@@ -136,7 +136,7 @@ def measure(request: dict, options: argparse.Namespace, name: str) -> dict:
         text = json.dumps(request, default=str)
         command = [sys.executable, "-X", "importtime", PROBE, text, probed]
         if options.profile:
-            stacks = options.out / f"{re.sub(r'[^A-Za-z0-9]+', '-', name)}.stacks"
+            stacks = options.out / f"{re.sub(r'[^A-Za-z0-9]+', '-', name).strip('-')}.stacks"
             command = [
                 "py-spy",
                 "record",
@@ -150,10 +150,7 @@ def measure(request: dict, options: argparse.Namespace, name: str) -> dict:
             ]
         with log.open("w") as errors:
             started = time.perf_counter()
-            process = subprocess.Popen(
-                command, env=environment, stdout=subprocess.DEVNULL, stderr=errors
-            )
-            *_, usage = os.wait4(process.pid, 0)
+            subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, stderr=errors)
             wall_s = time.perf_counter() - started
         lines = log.read_text().splitlines()
         if not probed.exists():
@@ -162,7 +159,6 @@ def measure(request: dict, options: argparse.Namespace, name: str) -> dict:
         imports = (re.match(r"import time: +(\d+)", line) for line in lines)
         return {
             "wall_s": wall_s,
-            "cpu_s": usage.ru_utime + usage.ru_stime,
             "start_up_s": sum(int(found[1]) for found in imports if found) / 1e6,
             **json.loads(probed.read_text()),
         }

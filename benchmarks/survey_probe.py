@@ -4,6 +4,7 @@ It imports nothing heavy itself, so that a command that needs no JAX is not char
 """
 
 import json
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -66,4 +67,9 @@ if __name__ == "__main__":
     asked, out = json.loads(sys.argv[1]), Path(sys.argv[2])
     sys.addaudithook(listen_once_imported)
     work(asked)
-    out.write_text(json.dumps({"compile_s": covered_s(compiling), "peak_mb": peak_mb()}))
+    figures = {
+        "cpu_s": sum(os.times()[:4]),
+        "compile_s": covered_s(compiling),
+        "peak_mb": peak_mb(),
+    }
+    out.write_text(json.dumps(figures))
