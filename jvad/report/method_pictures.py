@@ -1,6 +1,6 @@
 """How a method saw the strongest moment of a video: its map, and any pictures of its own.
 
-Those are ConvLSTM's reconstructions, TSN's attention, and the maps of AMDN's streams.
+Those are ConvLSTM's reconstructions, TSN's attention, and IMDF's numbered cells.
 """
 
 from collections.abc import Mapping, Sequence
