@@ -5,10 +5,12 @@ import pytest
 
 import jvad
 from jvad.config import build_config, read_recipe
+from jvad.data.labels import Labels, VideoLabels
 from jvad.detectors.scoring import Scoring
 from jvad.detectors.tsn import TsnConfig
 from jvad.evaluation.curves import auc
 from jvad.video.chunks import Clip
+from jvad.video.source import Gap
 from jvad.video.stills import ArrayVideo
 
 TINY = Path(__file__).parents[1] / "methods" / "tsn.toml"
@@ -88,6 +90,18 @@ def test_bad_input_is_refused_before_anything_is_written(tmp_path, rows, setting
     with pytest.raises(jvad.InputError, match=message):
         fit(tmp_path, rows, **settings)
     assert [path.name for path in tmp_path.iterdir()] == ["labels.csv"]
+
+
+def test_an_example_with_no_readable_picture_is_refused_by_name():
+    class Unreadable(ArrayVideo):
+        def frames(self, spans=(), max_fps=None):
+            yield Gap(0.0, 2.0, "damaged")
+
+    pictures = crossing([WALK] * 20, 0)
+    videos = [ArrayVideo("walk", pictures, 10.0), Unreadable("broken", pictures, 10.0)]
+    labels = {"walk": VideoLabels.of_whole(0), "broken": VideoLabels.of_whole(1)}
+    with pytest.raises(jvad.InputError, match=r"No picture could be read in .*broken"):
+        jvad.fit(videos, labels=Labels("labels", labels, None), config=TINY)
 
 
 def test_the_paper_recipe_is_the_published_size():

@@ -112,3 +112,25 @@ def test_two_steps_of_the_paper_optimiser_match_pytorch():
         # PyTorch's running variance is the unbiased one, and Flax's is not.
         tolerance = 0.01 * np.abs(expected).max() + 2e-7 * expected.any()
         np.testing.assert_allclose(value - start[path], expected, atol=tolerance, err_msg=str(path))
+
+
+def saved_for_backward_gb(config, shape, dtype=jnp.bfloat16):
+    """The activations and weights that autodiff keeps, from their shapes alone."""
+    network = SegmentNetwork(config, dtype)
+
+    def residuals(key, snippets):
+        def logits(variables):
+            keys = jax.random.split(key, 8)
+            outputs, _ = network.apply(variables, snippets, keys, mutable=["batch_stats"])
+            return [output.logits for output in outputs.values()]
+
+        return jax.vjp(logits, network.init(key, snippets))[1]
+
+    saved = jax.eval_shape(residuals, jax.random.key(0), jax.ShapeDtypeStruct(shape, np.uint8))
+    return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(saved)) / 1e9
+
+
+def test_rematerialising_keeps_far_less_for_the_backward_pass():
+    shape, network = (128, 6, 224, 224, 3), NetworkConfig(18, difference=False)
+    kept = saved_for_backward_gb(replace(network, rematerialize=True), shape)
+    assert kept < 0.5 * saved_for_backward_gb(network, shape)
