@@ -19,6 +19,10 @@ Record = TypeVar("Record")
 MAX_RECORD_BYTES = 1 << 30  # a run of over a million videos
 
 
+class DamagedRecord(InputError):
+    """Ours, but unreadable."""
+
+
 @contextmanager
 def replacing(path: Path, binary: bool = False) -> Iterator[IO[Any]]:
     """A file that takes the place of `path` only if the block ends well."""
@@ -71,7 +75,7 @@ def read_record(path: Path, record_type: type[Record], kind: str, newest: int) -
         cause = f"it has no {path.name}" if path.parent.exists() else "there is no such folder"
         refusal = f"is not a {kind}: {cause}."
     except (ValueError, msgspec.MsgspecError) as error:
-        raise InputError(f"{path} is damaged ({error}). Restore it, or make it again.") from None
+        raise DamagedRecord(f"{path} is damaged ({error}). Restore it, or make it again.") from None
     raise InputError(f"{path.parent} {refusal}")
 
 

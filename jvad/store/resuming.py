@@ -2,14 +2,21 @@
 
 import shutil
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from jvad.errors import InputError
-from jvad.store.files import locked, read_fields, read_record, require_ours, write_record
+from jvad.store.files import (
+    DamagedRecord,
+    locked,
+    read_fields,
+    read_record,
+    require_ours,
+    write_record,
+)
 from jvad.store.layout import VideoFiles
 from jvad.store.records import FORMAT, KIND, RECORD, RunRecord, VideoRecord
 
@@ -27,7 +34,8 @@ def claimed(folder: Path) -> Iterator[None]:
             write_record(folder / RECORD, RunRecord())
             (folder / "evidence").mkdir(exist_ok=True)
         try:
-            read_record(folder / RECORD, RunRecord, KIND, FORMAT)  # refuses a newer format
+            with suppress(DamagedRecord):  # it is written anew, unless it is of a newer format
+                read_record(folder / RECORD, RunRecord, KIND, FORMAT)
             yield
         except InputError:
             if new and not any((folder / n).exists() for n in ("model", "model.partial", "scores")):

@@ -17,7 +17,8 @@ _PROTOCOLS = {
     **dict.fromkeys(("http", "https"), "crypto,http,https,tcp,tls"),
     **dict.fromkeys(("rtsp", "rtsps"), "rtp,rtsp,rtsps,srtp,tcp,tls"),
 }
-_OPEN_S, _READ_S = 15.0, 6.0
+_OPEN_S = 15.0
+SILENCE_S = 6.0  # with no video for this long, a connection is dead
 
 
 def is_stream(item: object) -> bool:
@@ -44,7 +45,7 @@ class Address:
             # Over UDP, a busy network loses packets and smears the picture.
             container_options={"protocol_whitelist": _PROTOCOLS[scheme], "rtsp_transport": "tcp"},
             options={"max_pixels": str(MAX_PIXELS)},
-            timeout=(_OPEN_S, _READ_S),
+            timeout=(_OPEN_S, SILENCE_S),
             metadata_errors="replace",
         )
 

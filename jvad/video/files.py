@@ -127,6 +127,10 @@ class VideoFile(Source):
             raise InputError(
                 f"{self.path}: not a video file. If it is a playlist, name the videos themselves."
             ) from None
+        except (av.InvalidDataError, av.EOFError):
+            raise InputError(
+                f"{self.path}: not readable as a video. It may be damaged, or still being written."
+            ) from None
         except (av.FFmpegError, OSError) as error:
             raise InputError(
                 f"{self.path}: cannot be read as a video ({error.strerror})."

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 import av
 
@@ -81,14 +82,18 @@ class Packets:
             return missing_s
         return self.period_s if self._given_up else 0.0
 
+    def read_streams(self) -> list[av.stream.Stream]:
+        """The others are read only where they tell something about damage."""
+        is_all = self._format in _PASSES_OVER_DAMAGE
+        return list(self.stream.container.streams) if is_all else [self.stream]
+
     def demuxed(self) -> Iterator[av.Packet | None]:
-        """The packets of the streams that matter, with None for each failure to read one."""
-        container = self.stream.container
-        wanted = container.streams if self._format in _PASSES_OVER_DAMAGE else [self.stream]
+        """The packets of those streams, with None for each failure to read one."""
+        container = cast(av.container.InputContainer, self.stream.container)
         failures = 0
         while failures < self.attempts:
             try:
-                for packet in container.demux(*wanted):  # type: ignore[union-attr]
+                for packet in container.demux(*self.read_streams()):
                     if packet.size:
                         failures = 0
                         yield packet

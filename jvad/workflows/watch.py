@@ -1,7 +1,7 @@
 """Watching a live stream with a fitted model."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -62,7 +62,7 @@ def watch(
 
     def alerts() -> Iterator[Alert]:
         _warm_up(fitted)
-        tally, scored = Tally(), None
+        tally, scored, timer = Tally(), None, None
         with ExitStack() as held:
             for source, sample in held.enter_context(closing(_sources(url, fitted, stopping))):
                 region = region_of([source], None, ignore, fitted.region)
@@ -78,6 +78,10 @@ def watch(
                 yield from session.alerts(fitted.views[index], region, levels[index], scored)
                 if is_over(tally.time_s):
                     return
+                if timer is None and end is not None:  # the stream may never come back
+                    timer = threading.Timer(end_s - tally.time_s, stopping.set)
+                    held.callback(timer.cancel)
+                    timer.start()
 
     return alerts()
 
@@ -97,7 +101,9 @@ def _warm_up(model: Model) -> None:
         list(live_scoring(view, Clip(blank)))
 
 
-def _sources(url: PathLike, model: Model, stop: threading.Event) -> Iterator[tuple[Source, Source]]:
+def _sources(
+    url: PathLike, model: Model, stop: threading.Event
+) -> Generator[tuple[Source, Source]]:
     """Each connection, with footage by which to tell its view."""
     if not is_stream(url):
         path = Path(url)

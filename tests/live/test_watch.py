@@ -58,6 +58,13 @@ def test_a_lost_stream_is_reconnected_and_time_runs_on(tmp_path, caplog):
     assert "Reconnecting" in caplog.text and PASSWORD not in caplog.text + repr(alerts)
 
 
+def test_a_camera_that_never_comes_back_does_not_outlast_the_end(tmp_path, caplog):
+    answers = [sending(quiet(tmp_path / "v.ts", duration_s=1))]
+    with http_camera(lambda h: answers.pop()(h) if answers else h.send_error(503)) as url:
+        assert not list(jvad.watch(url, yard_model(), end=3))
+    assert "Reconnecting" in caplog.text and PASSWORD not in caplog.text
+
+
 def test_a_camera_with_no_timestamps_is_timed_by_arrival(tmp_path):
     with http_camera(sending_jpegs(quiet(tmp_path / "v.avi", codec="mjpeg"))) as url:
         list(jvad.watch(url, yard_model(), end=3, scores=tmp_path / "live.csv"))

@@ -144,6 +144,15 @@ def test_a_folder_that_is_not_ours_is_left_alone(tmp_path, footage, name):
     assert theirs.read_text() == '{"mine": 1}'
 
 
+def test_a_damaged_record_is_replaced_and_a_newer_one_is_not(tmp_path, footage, scored):
+    record = scan(footage, tmp_path / "run").path / "run.json"
+    record.write_text(record.read_text()[:200])
+    assert scan(footage, tmp_path / "run").complete and len(scored) == 3
+    record.write_text(record.read_text().replace('"format": 1', '"format": 2'))
+    with pytest.raises(jvad.InputError, match="newer jvad"):
+        scan(footage, tmp_path / "run")
+
+
 def test_two_scans_cannot_write_to_one_folder(tmp_path, footage):
     with locked(tmp_path / "run"), pytest.raises(jvad.InputError, match="another jvad"):
         scan(footage, tmp_path / "run")
