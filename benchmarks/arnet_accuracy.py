@@ -1,8 +1,9 @@
-"""AR-Net's accuracy: the paper's recipe, its loss ablation and the defaults, over three seeds.
+"""AR-Net's accuracy: the paper's recipe, its loss ablation and the defaults, over several seeds.
 
-python -m benchmarks.arnet_accuracy DATA... --out DIR [--jobs N]
+python -m benchmarks.arnet_accuracy DATA... --out DIR [--jobs N] [--seeds N]
 """
 
+import re
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -14,16 +15,15 @@ from benchmarks.arnet_runs import (
     PAPER_LEARNING,
     PAPER_STEPS,
     Run,
+    arguments,
     features,
     fit_missing,
-    options,
 )
 from jvad.data.labels import read_labels
 from jvad.data.names import read_frame_counts
 from jvad.detectors.arnet_context import ContextConfig, video_scores
 from jvad.evaluation.curves import auc
 
-SEEDS = (0, 1, 2)
 ROTATIONS = 5
 COLUMNS = ("micro AUC", "anomalous videos", "rotated micro", "rotated anomalous", "false alarms")
 ABLATIONS = {
@@ -74,20 +74,25 @@ def figures(run: Run, folder: Path, context: ContextConfig) -> list[float]:
 
 
 def main() -> None:
-    given = options(__doc__.splitlines()[0])
-    rows = []
+    parser = arguments(__doc__.splitlines()[0])
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--paper-steps", type=int, default=PAPER_STEPS)
+    parser.add_argument("--only", default="", help="a pattern that a recipe's name must hold")
+    given = parser.parse_args()
+    rows, seeds = [], range(given.seeds)
     for data in given.data:
         for name, changes in ABLATIONS.items():
-            paper = Run(data, replace(PAPER_LEARNING, **changes), PAPER_STEPS)
+            paper = Run(data, replace(PAPER_LEARNING, **changes), given.paper_steps)
             rows.append((name, paper, PAPER_CONTEXT))
         rows += [("defaults, no context", Run(data), PAPER_CONTEXT)]
         rows += [("defaults", Run(data), ContextConfig())]
-    fit_missing([replace(run, seed=s) for _, run, _ in rows for s in SEEDS], given.out, given.jobs)
+    rows = [row for row in rows if re.search(given.only, row[0])]
+    fit_missing([replace(run, seed=s) for _, run, _ in rows for s in seeds], given.out, given.jobs)
 
     print("| data | recipe |", " | ".join(COLUMNS), "|")
     for name, run, context in rows:
-        found = 100 * np.array([figures(replace(run, seed=s), given.out, context) for s in SEEDS])
-        cells = (f"{column.mean():.2f} ± {column.std(ddof=1):.2f}" for column in found.T)
+        found = 100 * np.array([figures(replace(run, seed=s), given.out, context) for s in seeds])
+        cells = (f"{column.mean():.2f} ± {column.std():.2f}" for column in found.T)
         print(f"| {run.data.name} | {name} |", " | ".join(cells), "|", flush=True)
 
 

@@ -86,9 +86,9 @@ def fit_missing(runs: list[Run], folder: Path, jobs: int) -> None:
         list(pool.map(Run.fit, missing, [folder] * len(missing)))
 
 
-def options(description: str) -> argparse.Namespace:
+def arguments(description: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", nargs="+", type=Path, help="feature sets")
     parser.add_argument("--out", type=Path, required=True, help="keeps each fit's logits")
     parser.add_argument("--jobs", type=int, default=1, help="fits at once")
-    return parser.parse_args()
+    return parser

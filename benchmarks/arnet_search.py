@@ -14,20 +14,20 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.arnet_runs import FOLDS, Run, features, fit_missing, options, training_labels
+from benchmarks.arnet_runs import FOLDS, Run, arguments, features, fit_missing, training_labels
 from jvad.detectors.arnet_context import ContextConfig, video_scores
 from jvad.detectors.arnet_learning import LearningConfig
 from jvad.evaluation.curves import auc
 
 LEARNING_CHANGES = [
     {},
-    {"standardize": False, "scene_noise": 0},
+    {"components": 0, "scene_noise": 0},
     *({"scene_noise": noise} for noise in (0, 0.035, 0.1)),
-    *({"center_weight": weight} for weight in (0, 5)),
+    *({"center_weight": weight} for weight in (5, 20)),
     *({"alpha": alpha} for alpha in (2, 3, 8)),
     {"dynamic_mil": False},
-    *({"learning_rate": rate} for rate in (1e-4, 1e-3)),
-    *({"weight_decay": decay} for decay in (5e-4, 3e-2)),
+    *({"learning_rate": rate} for rate in (3e-4, 3e-3)),
+    *({"weight_decay": decay} for decay in (1e-3, 5e-2)),
     *({"hidden_width": width} for width in (64, 512)),
     {"dropout": 0},
 ]
@@ -37,7 +37,7 @@ CONTEXT_CHANGES = [
     *({"smooth_clips": clips} for clips in (0, 4)),
     *({"reach_clips": clips} for clips in (8, 16)),
     *({"contrast": share} for share in (0, 0.5, 1)),
-    *({"gate_logit": logit} for logit in (-2, 0)),
+    *({"gate_logit": logit} for logit in (-2, -0.5)),
 ]
 
 
@@ -67,15 +67,19 @@ def spliced_aucs(data: Path, logits: dict[str, np.ndarray], context: ContextConf
 
 
 def main() -> None:
-    given = options(__doc__.splitlines()[0])
-    rows = [(c, LearningConfig(**c), ContextConfig()) for c in LEARNING_CHANGES]
+    parser = arguments(__doc__.splitlines()[0])
+    parser.add_argument("--folds", type=int, default=FOLDS, help=f"how many of the {FOLDS} to fit")
+    parser.add_argument("--context-only", action="store_true", help="needs one fit a fold")
+    given = parser.parse_args()
+    changes = [{}] if given.context_only else LEARNING_CHANGES
+    rows = [(c, LearningConfig(**c), ContextConfig()) for c in changes]
     rows += [(c, LearningConfig(), ContextConfig(**c)) for c in CONTEXT_CHANGES]
-    folds = {data: [Run(data, seed=k, fold=k) for k in range(FOLDS)] for data in given.data}
+    folds = {data: [Run(data, seed=k, fold=k) for k in range(given.folds)] for data in given.data}
     runs = [replace(run, learning=row[1]) for row in rows for own in folds.values() for run in own]
     fit_missing(runs, given.out, given.jobs)
 
     print("| change |", " | ".join(f"{data.name}: all / anomalous" for data in folds), "| mean |")
-    for changes, learning, context in rows:
+    for change, learning, context in rows:
         found = [
             [
                 spliced_aucs(data, replace(r, learning=learning).logits(given.out), context)
@@ -85,7 +89,7 @@ def main() -> None:
         ]
         means = 100 * np.mean(found, axis=1)
         cells = " | ".join(f"{micro:.1f} / {anomalous:.1f}" for micro, anomalous in means)
-        print(f"| {changes or 'defaults'} | {cells} | {means.mean():.1f} |", flush=True)
+        print(f"| {change or 'defaults'} | {cells} | {means.mean():.1f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -193,12 +193,14 @@ class FeatureFile(Source):
     ) -> Iterator[Frame | Gap]:
         vectors = self.open()
         gaps = self.record.gaps if self.record else []
+        cuts = {stretch.frames[0] for stretch in self.stretches[1:]}
         for start_s, end_s in spans:
             due = [gap for gap in gaps if gap.start_s < end_s and gap.end_s > start_s]
             for index, numbers, times in self._clips(Span(start_s, end_s)):
                 while due and due[0].start_s < times[0]:
                     yield due.pop(0)
-                yield Frame(numbers[0], times[0], partial(_render, vectors, index))
+                render = partial(_render, vectors, index)
+                yield Frame(numbers[0], times[0], render, cut=numbers[0] in cuts)
                 yield from (Frame(n, t, None) for n, t in zip(numbers[1:], times[1:], strict=True))
             yield from due
 

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jvad.detectors.arnet_scaling import fit_scaling, scaled
 from jvad.errors import require
 
 _SHORTEST_PADDING = 8
 _CLIPS_READ_AT_ONCE = 1024
+_SAMPLED_CLIPS = 16_384
 
 
 @dataclass(frozen=True)
@@ -33,15 +35,19 @@ class Draw(NamedTuple):
 
 
 class Bags:
-    """Draws batches, and reads their features."""
+    """Draws batches, and reads their features: standardised, if `components` is given."""
 
-    def __init__(self, bags: Sequence[Bag], pairs: int, max_clips: int) -> None:
+    def __init__(
+        self, bags: Sequence[Bag], pairs: int, max_clips: int, components: int | None = None
+    ) -> None:
         self.bags, self._pairs, self._max_clips = bags, pairs, max_clips
         anomalous = np.array([bag.anomalous for bag in bags], bool)
         self._classes = np.flatnonzero(anomalous), np.flatnonzero(~anomalous)
         require(all(map(len, self._classes)), "arnet needs anomalous and normal examples.")
         shapes = [bag.open().shape for bag in bags]
-        self.width = shapes[0][-1]
+        self.stored_width = shapes[0][-1]
+        self.scaling = fit_scaling(self._sample(), components) if components else {}
+        self.width = self.scaling["projection"].shape[1] if components else self.stored_width
         self._crops = np.array([shape[1] for shape in shapes])
         self._lengths = np.array([len(bag.clips) for bag in bags])
         self._starts = np.r_[0, np.cumsum(self._lengths * self._crops)]
@@ -75,27 +81,29 @@ class Bags:
     def table(self) -> np.ndarray:
         """Every vector of every bag, [vector, width]."""
         table = np.empty((self._starts[-1], self.width), np.float32)
-        for bag, start, stop in zip(self.bags, self._starts, self._starts[1:], strict=False):
-            table[start:stop] = bag.open()[bag.clips].reshape(-1, self.width)
+        filled = 0
+        for bag in self.bags:
+            for first in range(0, len(bag.clips), _CLIPS_READ_AT_ONCE):
+                stored = bag.open()[bag.clips[first : first + _CLIPS_READ_AT_ONCE]]
+                rows = scaled(self.scaling, stored.astype(np.float32)).reshape(-1, self.width)
+                table[filled : filled + len(rows)] = rows
+                filled += len(rows)
         return table
 
     def read(self, draw: Draw) -> np.ndarray:
         """A batch's vectors from their files, [pair, 2, clip, width]."""
-        features = np.empty((*draw.vectors.shape, self.width), np.float32)
+        features = np.empty((*draw.vectors.shape, self.stored_width), np.float32)
         for place, index in np.ndenumerate(draw.bag):
             clips, crops = np.divmod(draw.vectors[place], self._crops[index])
             features[place] = self.bags[index].open()[self.bags[index].clips[clips], crops]
-        return features
+        return scaled(self.scaling, features)
 
-    def moments(self, prepare: Callable[[np.ndarray], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        """Each prepared feature's mean and standard deviation. Long bags count as short ones do."""
-        mean, square = np.zeros((2, self.width))
-        for bag in self.bags:
-            step = -(-len(bag.clips) // _CLIPS_READ_AT_ONCE)
-            values = prepare(np.asarray(bag.open()[bag.clips[::step], 0], np.float64))
-            mean += values.mean(axis=0) / len(self.bags)
-            square += np.square(values).mean(axis=0) / len(self.bags)
-        return mean, np.sqrt(np.maximum(square - mean**2, 0))
+    def _sample(self) -> np.ndarray:
+        """Vectors spread evenly over each bag, so that a long one does not outweigh the rest."""
+        bags = self.bags[:: -(-len(self.bags) // _SAMPLED_CLIPS)]
+        each = _SAMPLED_CLIPS // len(bags)
+        parts = [bag.open()[bag.clips[:: -(-len(bag.clips) // each)], 0] for bag in bags]
+        return np.concatenate(parts, dtype=np.float32)
 
 
 def padded_length(clips: int, max_clips: int) -> int:

@@ -81,7 +81,7 @@ class FeatureKind:
         require(
             other.provenance,
             f"{file.path}: there is no record of what made {file.name!r}, but {whose} features of "
-            f"{self.provenance}.\nKeep each {RECORD_SUFFIX} file beside its array, or give the video.",
+            f"{self.provenance}.\nKeep its {RECORD_SUFFIX} file beside it, or give the video.",
         )
         require(
             str(other.provenance) == str(self.provenance),

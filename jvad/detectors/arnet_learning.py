@@ -14,6 +14,7 @@ from flax import traverse_util
 from jaxtyping import Array, Float
 
 from jvad.detectors.arnet_bags import Bag, Bags, Draw
+from jvad.detectors.arnet_scaling import scaled
 from jvad.errors import require
 from jvad.nets.arnet import (
     ClipScorer,
@@ -28,43 +29,43 @@ from jvad.training import LoopConfig, Mode, Outcome, SeededBatches, Task, train
 
 Arrays = Mapping[str, np.ndarray]
 
-TRAINING = LoopConfig(steps=1000)
-
-# A feature that hardly varied in training would otherwise be magnified without limit.
-_LEAST_DEVIATION = 0.1  # of the typical one
+TRAINING = LoopConfig(steps=600)
 
 
 @dataclass(frozen=True)
 class LearningConfig:
     """The network, its losses and its optimiser."""
 
-    hidden_width: int = 256  # 0: as wide as the features
+    hidden_width: int = 128  # 0: as wide as the features
     dropout: float = 0.5
-    standardize: bool = True  # signed square root, then zero mean and unit variance
+    initial_gain: float = 0.4  # times Xavier's weights; noise would drown in large random ones
+    components: int = 512  # of the standardised features; 0 takes features as they are
     # One random offset is added to all of a video's clips. It hides what scene the video shows,
     # and leaves how its clips differ. This is its deviation as a share of a vector's length.
     scene_noise: float = 0.07
     dynamic_mil: bool = True  # false: the k-max baseline, one cross-entropy a video
     alpha: int = 4  # one clip in this many counts as a video's top
-    center_weight: float = 20.0
+    center_weight: float = 0.0  # it flattens the logits, and the context does its job
     center_counts_padding: bool = False  # as the authors' code does
-    pairs: int = 32  # a batch is this many anomalous videos and as many normal ones
+    pairs: int = 16  # a batch is this many anomalous videos and as many normal ones
     max_clips: int = 128  # of one video in one batch
-    learning_rate: float = 3e-4
+    learning_rate: float = 1e-3
     cosine_decay: bool = True
-    weight_decay: float = 5e-3  # added to the gradient
+    weight_decay: float = 1e-2  # added to the gradient
     resident_mb: int = 1024  # features up to this size stay on the device; more stay on disk
 
     def __post_init__(self) -> None:
         for name in ("alpha", "pairs", "max_clips"):
             require(getattr(self, name) >= 1, f"learning.{name} must be at least 1.")
-        for name in ("hidden_width", "scene_noise", "center_weight", "weight_decay", "resident_mb"):
+        for name in ("hidden_width", "components", "scene_noise", "center_weight", "resident_mb"):
             require(getattr(self, name) >= 0, f"learning.{name} must not be negative.")
         require(0 <= self.dropout < 1, "learning.dropout must be at least 0 and below 1.")
-        require(self.learning_rate > 0, "learning.learning_rate must be above 0.")
+        require(self.weight_decay >= 0, "learning.weight_decay must not be negative.")
+        for name in ("learning_rate", "initial_gain"):
+            require(getattr(self, name) > 0, f"learning.{name} must be above 0.")
         require(
-            self.standardize or not self.scene_noise,
-            "learning.scene_noise needs learning.standardize. Set the noise to 0 to do without.",
+            self.components or not self.scene_noise,
+            "learning.scene_noise needs learning.components. Set the noise to 0 to do without.",
         )
 
 
@@ -77,30 +78,31 @@ def learn(
     folder: str | os.PathLike[str] | None = None,
 ) -> dict[str, np.ndarray]:
     """The arrays that `clip_logits` needs, from the last step."""
-    bags = Bags(examples, config.pairs, config.max_clips)
+    bags = Bags(examples, config.pairs, config.max_clips, config.components)
     task = make_task(bags, config, training.steps, seed)
     batches = SeededBatches(bags.draw, seed, partial(load_batch, bags, config))
     trained = train(task, batches, training, seed=seed, folder=folder, name="Training AR-Net")
-    return traverse_util.flatten_dict(trained.variables, sep="/") | task.constants["scaling"]
+    return traverse_util.flatten_dict(trained.variables, sep="/") | bags.scaling
 
 
 def clip_logits(arrays: Arrays, features: Float[Array, "*clip width"]) -> Float[Array, "*clip"]:
     """Each clip's own logit, before any context."""
     params = traverse_util.unflatten_dict(dict(arrays), sep="/")["params"]
     scorer = ClipScorer(len(params["hidden"]["bias"]))
-    return jnp.asarray(scorer.apply({"params": params}, _scaled(features, arrays)))
+    return jnp.asarray(scorer.apply({"params": params}, scaled(arrays, features)))
 
 
 def make_task(bags: Bags, config: LearningConfig, steps: int, seed: int) -> Task:
     scorer = ClipScorer(config.hidden_width or bags.width)
     variables = jax.jit(scorer.init)(jax.random.key(seed), np.zeros(bags.width, np.float32))
+    variables = jax.tree.map(lambda weights: config.initial_gain * np.asarray(weights), variables)
     rate = config.learning_rate
     optimizer = optax.chain(
         optax.add_decayed_weights(config.weight_decay),
         optax.adam(optax.cosine_decay_schedule(rate, steps) if config.cosine_decay else rate),
     )
     constants = {
-        "scaling": _fit_scaling(bags) if config.standardize else {},
+        "noise": np.float32(config.scene_noise * bags.stored_width**0.5),
         "table": bags.table() if _resident(bags, config) else None,
     }
     return Task(partial(_loss, config), variables, optimizer, constants)
@@ -115,29 +117,6 @@ def load_batch(bags: Bags, config: LearningConfig, draw: Draw) -> dict[str, np.n
 
 def _resident(bags: Bags, config: LearningConfig) -> bool:
     return bags.size_bytes <= config.resident_mb * 1e6
-
-
-def _signed_root(values: Any) -> Any:
-    """Pooled activations have long tails, and a few would otherwise outweigh the rest."""
-    xp = values.__array_namespace__()
-    return xp.sign(values) * xp.sqrt(xp.abs(values))
-
-
-def _fit_scaling(bags: Bags) -> dict[str, np.ndarray]:
-    mean, deviation = bags.moments(_signed_root)
-    typical = np.sqrt(np.mean(deviation**2))
-    require(
-        typical > 1e-6 * np.abs(mean).max(),
-        "Every clip has the same features, so there is nothing to learn. Check the inputs.",
-    )
-    scale = 1 / np.maximum(deviation, _LEAST_DEVIATION * typical)
-    return {"mean": mean.astype(np.float32), "scale": scale.astype(np.float32)}
-
-
-def _scaled(features: Array, scaling: Arrays) -> Array:
-    if "mean" not in scaling:
-        return features
-    return (_signed_root(features) - scaling["mean"]) * scaling["scale"]
 
 
 def _loss(config: LearningConfig, variables: Any, batch: Any, mode: Mode) -> Outcome:
@@ -181,12 +160,11 @@ def _loss(config: LearningConfig, variables: Any, batch: Any, mode: Mode) -> Out
 def _inputs(config: LearningConfig, batch: Any, mode: Mode) -> Float[Array, "pair 2 clip width"]:
     table = mode.constants["table"]
     features = batch["features"] if table is None else table[batch["rows"]]
-    features = _scaled(features, mode.constants["scaling"])
     *_, clips, width = features.shape
     if config.scene_noise:
         keys = jax.vmap(jax.random.fold_in, (0, None))(mode.row_keys, 1)  # not dropout's
         noise = jax.vmap(lambda key: jax.random.normal(key, (2, 1, width)))(keys)
-        features += config.scene_noise * width**0.5 * noise
+        features += mode.constants["noise"] * noise
     if config.center_counts_padding:
         valid = jnp.arange(clips) < batch["lengths"][..., None]
         features = jnp.where(valid[..., None], features, 0)

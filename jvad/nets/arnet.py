@@ -100,7 +100,7 @@ def dynamic_mil_loss(
 def k_max_mil_loss(
     top_logits: Float[Array, "video top"], counted: Bool[Array, "video top"], anomalous: bool
 ) -> Float[Array, " video"]:
-    """The cross-entropy of the top clips' mean score: the baseline that the dynamic loss replaces."""
+    """The cross-entropy of the top clips' mean score: the paper's baseline."""
     log_likelihoods = nn.log_sigmoid(top_logits if anomalous else -top_logits)
     return jnp.log(counted.sum(axis=-1)) - nn.logsumexp(log_likelihoods, axis=-1, where=counted)
 

@@ -34,15 +34,6 @@ class XClipShape:
     output_heads: int = 8
 
 
-class Projection(nn.Module):
-    """A square dense layer's kernel and bias, so that several can be applied as one."""
-
-    @nn.compact
-    def __call__(self, width: int) -> tuple[Array, Array]:
-        kernel = self.param("kernel", nn.initializers.lecun_normal(), (width, width))
-        return kernel, self.param("bias", nn.initializers.zeros, (width,))
-
-
 class Attention(nn.Module):
     heads: int
     dtype: DTypeLike
@@ -50,30 +41,17 @@ class Attention(nn.Module):
     @nn.compact
     def __call__(self, tokens: Tokens, queries: int) -> Tokens:
         """What the first `queries` tokens gather from all of them."""
-        count, length, width = tokens.shape
-        layers = [Projection(name=f"{name}_proj")(width) for name in "qkv"]
-        if jax.default_backend() == "gpu":  # one large product, and one fused attention kernel
-            layers = [tuple(jnp.concatenate(p, axis=-1) for p in zip(*layers, strict=True))]
-        projected = [tokens @ k.astype(self.dtype) + b.astype(self.dtype) for k, b in layers]
-        query, key, value = (
-            part.reshape(count, length, self.heads, -1)
-            for each in projected
-            for part in jnp.split(each, each.shape[-1] // width, axis=-1)
-        )
-        kernel = "cudnn" if _has_fused_attention(query) else "xla"
-        gathered = jax.nn.dot_product_attention(
-            query[:, :queries], key, value, implementation=kernel
-        )
-        return nn.Dense(width, dtype=self.dtype, name="out_proj")(
-            gathered.reshape(count, -1, width)
-        )
+        width = tokens.shape[-1]
 
+        def project(inputs: Array, name: str) -> Array:
+            projected = nn.Dense(width, dtype=self.dtype, name=name)(inputs)
+            return projected.reshape(*inputs.shape[:-1], self.heads, -1)
 
-def _has_fused_attention(query: Array) -> bool:
-    """cuDNN's needs 16-bit numbers, and an NVIDIA card from Ampere on."""
-    device = jax.local_devices()[0]
-    is_nvidia = "cuda" in device.client.platform_version.lower()
-    return query.dtype == jnp.bfloat16 and is_nvidia and float(device.compute_capability) >= 8
+        query = project(tokens[..., :queries, :], "q_proj")
+        key, value = project(tokens, "k_proj"), project(tokens, "v_proj")
+        gathered = jax.nn.dot_product_attention(query, key, value)
+        merged = gathered.reshape(*gathered.shape[:-2], width)
+        return nn.Dense(width, dtype=self.dtype, name="out_proj")(merged)
 
 
 class Layer(nn.Module):
@@ -87,11 +65,10 @@ class Layer(nn.Module):
     def __call__(self, tokens: Tokens, kept: int) -> Tokens:
         """The first `kept` tokens after this layer. The others are only looked at."""
         width = tokens.shape[-1]
-        norm = _norm(self.dtype, "layer_norm1")
-        seen = norm(tokens)
         if self.frames:
-            seen = jnp.concatenate([seen, norm(self._messages(tokens, self.frames))], axis=1)
-        tokens = tokens[:, :kept] + Attention(self.heads, self.dtype, name="self_attn")(seen, kept)
+            tokens = jnp.concatenate([tokens, self._messages(tokens, self.frames)], axis=1)
+        attention = Attention(self.heads, self.dtype, name="self_attn")
+        tokens = tokens[:, :kept] + attention(_norm(self.dtype, "layer_norm1")(tokens), kept)
         hidden = _norm(self.dtype, "layer_norm2")(tokens)
         hidden = nn.Dense(4 * width, dtype=self.dtype, name="fc1")(hidden)
         hidden = hidden * nn.sigmoid(1.702 * hidden)  # CLIP's "quick" GELU

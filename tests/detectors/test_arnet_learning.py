@@ -10,7 +10,15 @@ from jvad.detectors.arnet_context import ContextConfig, video_scores
 from jvad.detectors.arnet_learning import LearningConfig, load_batch, make_task
 from jvad.training import Mode
 
-PLAIN = LearningConfig(hidden_width=0, dropout=0, standardize=False, scene_noise=0, pairs=3)
+PLAIN = LearningConfig(
+    center_weight=20,
+    hidden_width=0,
+    dropout=0,
+    components=0,
+    initial_gain=1,
+    scene_noise=0,
+    pairs=3,
+)
 
 
 def bags_of(videos, pairs=3, max_clips=16):

@@ -14,7 +14,9 @@ def case():
         Bag(str(i), bool(i % 2), lambda video=video: video, np.arange(len(video)))
         for i, video in enumerate(videos)
     ]
-    config = LearningConfig(hidden_width=8, pairs=4, max_clips=8, learning_rate=0.02)
-    bags = Bags(examples, config.pairs, config.max_clips)
+    config = LearningConfig(
+        hidden_width=8, pairs=4, max_clips=8, learning_rate=0.02, center_weight=5
+    )
+    bags = Bags(examples, config.pairs, config.max_clips, components=4)
     task = make_task(bags, config, steps=100, seed=0)
     return Case(task, lambda generator: load_batch(bags, config, bags.draw(generator)))
