@@ -120,5 +120,5 @@ def _digest(arrays: Arrays) -> str:
     digest = hashlib.sha256()
     for name in sorted(arrays):
         digest.update(name.encode())
-        digest.update(arrays[name].tobytes())
+        digest.update(np.ravel(arrays[name]).view(np.uint8).data)  # without a copy
     return digest.hexdigest()[:16]
