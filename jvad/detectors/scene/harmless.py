@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from jvad.detectors.scene.cues import CHANNELS, DIRECTION, SPEED
 from jvad.detectors.scene.sample import Stretch, decoded
 from jvad.detectors.scene.usual import nearby, softened
 
@@ -22,4 +23,9 @@ def allowing(levels: np.ndarray, harmless: Sequence[Stretch]) -> np.ndarray:
         return levels
     reached = decoded(np.max([stretch.codes.max(axis=0) for stretch in harmless], axis=0))
     noticed = np.where(reached > _NOTICED * levels, reached, 0)
-    return np.maximum(levels, _MARGIN * softened(nearby(noticed, _REACH)))
+    raised = np.maximum(levels, _MARGIN * softened(nearby(noticed, _REACH)))
+    # Direction is measured as speed each way, so it must follow where more speed is allowed.
+    speed, ways = CHANNELS[SPEED], CHANNELS[DIRECTION]
+    if np.isfinite(levels[speed]).all():
+        raised[ways] = np.maximum(raised[ways], levels[ways] * raised[speed] / levels[speed])
+    return raised
