@@ -10,7 +10,7 @@ from jvad.detectors.footage import Footage
 from jvad.detectors.motion_fields import Fields, motion_fields, moving_pixels
 from jvad.detectors.reservoir import Reservoir
 from jvad.errors import require
-from jvad.progress import bar
+from jvad.progress import bar, warn
 from jvad.video.chunks import Picture
 
 SAMPLE_BLOCK_S = 10.0
@@ -42,6 +42,8 @@ def sample_frames(
                 (busy if moves else still).add(chunk.data.astype(np.float16))
             advance(clip.duration_s)
     require(busy or still, f"{footage.clips[0].name}: no frame could be read. Give other footage.")
+    if not busy:
+        warn(f"Nothing moves in part of {footage.clips[0].name}: any motion may count as unusual.")
     return (busy or still).arrays()[0]
 
 
