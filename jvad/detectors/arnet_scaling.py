@@ -15,7 +15,7 @@ _LEAST_VARIANCE = 1e-5  # of the first component's: below it, a direction is rou
 
 
 def fit_scaling(sample: np.ndarray, components: int) -> dict[str, np.ndarray]:
-    """From vectors [clip, width]. Components keep their variances, which add up to about `width`."""
+    """From vectors [clip, width]. Components keep their variances, which sum to about `width`."""
     roots = _signed_root(sample)
     mean, deviation = roots.mean(axis=0), roots.std(axis=0)
     typical = np.sqrt(np.mean(deviation**2))
