@@ -2,7 +2,7 @@
 
     python -m benchmarks.imdf_cell_recall DIR... --labels FILE
 
-Each DIR is an `--out` of `benchmarks.cross_validation`. A cell is anomalous if the mask covers a
+Each DIR is a `rows/ROW/seedN` folder of `jvad bench`. A cell is anomalous if the mask covers a
 tenth of it and normal if none, and is flagged when its probability is above one half.
 """
 
