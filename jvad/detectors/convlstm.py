@@ -1,14 +1,15 @@
 """`convlstm`: an autoencoder learns normal footage, and where it errs, something is unusual."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
 from flax import traverse_util
+from jax.typing import DTypeLike
 
 from jvad.detectors.contract import (
     Detector,
@@ -26,6 +27,7 @@ from jvad.detectors.convlstm_learning import (
     cell_errors,
     crop_at_motion,
     make_task,
+    target_and_output,
 )
 from jvad.detectors.footage import Footage
 from jvad.detectors.scoring import curves
@@ -33,7 +35,7 @@ from jvad.errors import require
 from jvad.nets.convlstm import SHRINK
 from jvad.progress import bar
 from jvad.training import LoopConfig, compute_dtype, train
-from jvad.video.chunks import Picture
+from jvad.video.chunks import Clip, Picture
 from jvad.video.windows import Block, Window, blocks
 
 if TYPE_CHECKING:
@@ -42,6 +44,7 @@ if TYPE_CHECKING:
 _SAMPLED_BLOCK_S = 10.0
 _MEAN_PICTURES = 2048  # about this many make the mean image
 _VALIDATION_BATCHES = 8
+_EXPLAINED_STRIDE = 4  # frames from one explained window to the next
 _USUAL_PICTURES, _USUAL_STRETCH_PICTURES = 1536, 32  # the sample that gives the usual errors
 
 TRAINING = LoopConfig(steps=1500, validate_every_steps=250)
@@ -118,12 +121,31 @@ class ConvLstm(Detector[ConvLstmConfig]):
     def _scores(self, errors: Any) -> Scores:
         return Scores(*scores_and_maps(errors, self.arrays["usual_errors"], self.config.error))
 
+    def explain(self, clip: Clip) -> Mapping[str, np.ndarray]:
+        single = replace(self.window, stride=_EXPLAINED_STRIDE, batch=1)
+        windows = [block.data for block in blocks(clip.chunks(self.picture), single)]
+        if not windows:
+            return {}
+        pairs = np.array([target_and_output(*self._network, window) for window in windows])
+        target, output = pairs.clip(0, 255).astype(np.uint8).swapaxes(0, 1)
+        rows = {"Input": np.array(windows)[:, -1]}
+        if self.config.network.predicts:
+            rows |= {"Change": target, "Foreseen change": output}
+        else:
+            rows |= {"Reconstruction": output}
+        return {**rows, "Error": np.abs(pairs[:, 0] - pairs[:, 1])}
+
     @cached_property
-    def _cell_errors(self) -> Callable[[np.ndarray], jax.Array]:
+    def _network(self) -> tuple[NetworkConfig, DTypeLike, dict[str, Any], jax.Array]:
+        """The leading arguments of the compiled functions, with the arrays on the device."""
         dtype = compute_dtype(self.config.training.precision)
         tree = jax.device_put(traverse_util.unflatten_dict(dict(self.arrays), sep="/"))
         variables = {name: tree[name] for name in ("params", "batch_stats")}
-        return partial(cell_errors, self.config.network, dtype, variables, tree["mean_image"])
+        return self.config.network, dtype, variables, tree["mean_image"]
+
+    @cached_property
+    def _cell_errors(self) -> Callable[[np.ndarray], jax.Array]:
+        return partial(cell_errors, *self._network)
 
     def _sample_errors(self, footage: Footage) -> np.ndarray:
         """The errors of short stretches from all over the footage."""

@@ -23,6 +23,7 @@ Target = Literal["frames", "next_change"]
 
 CELL_PIXELS = 4  # the side of one cell of an error map
 _CHANGE_UNIT = 8.0  # grey levels; brings the change made by a moving object near 1
+_CHANGE_CONTRAST = 3.0  # in pictures for people
 
 
 @dataclass(frozen=True)
@@ -131,6 +132,22 @@ def cell_errors(
         count, -1, CELL_PIXELS, pictures.shape[2] // CELL_PIXELS, CELL_PIXELS
     )
     return cells.mean(axis=(2, 4)) * unit**2
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def target_and_output(
+    network: NetworkConfig,
+    dtype: DTypeLike,
+    variables: Variables,
+    mean_image: Float[Array, "height width"],
+    window: UInt8[Array, "time height width"],
+) -> Float[Array, "2 height width"]:
+    """What a window's last step should give and what it gives, as pictures in grey levels."""
+    signal, unit = _signal(network, window, mean_image)
+    shown = signal[:-1] if network.predicts else signal
+    outputs = jnp.asarray(network.build(dtype).apply(variables, shown[:, None]))
+    pair = jnp.stack([signal[-1], outputs[-1, 0]]) * unit
+    return 128 + _CHANGE_CONTRAST * pair if network.predicts else mean_image + pair
 
 
 def _loss(network: NetworkConfig, variables: Variables, batch: Array, mode: Mode) -> Outcome:

@@ -4,6 +4,7 @@ Two strided convolutions shrink each frame to an eighth, a stack of ConvLSTM cel
 window from a zero state, and two transposed convolutions rebuild each frame.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import flax.linen as nn
@@ -107,25 +108,29 @@ class Autoencoder(nn.Module):
 
     def slide(self, frames: Frames, window_frames: int) -> Windows:
         """Rebuild every window of consecutive frames, encoding each frame only once."""
-        drives, count = self._encode(frames, False), frames.shape[0] - window_frames + 1
+        count = frames.shape[0] - window_frames + 1
+        drives = self._in_groups(Autoencoder._encode, frames[:, None])[:, 0]
         states = self._recur([drives[time : time + count] for time in range(window_frames)])
-        if not on_cpu():
-            rebuilt = self._decode(states.reshape(-1, *states.shape[2:]), False)
-            return rebuilt.reshape(len(states), count, *frames.shape[1:])
-        # The decoder's activations are the largest. A window at a time, they stay in the cache.
-        one_by_one = nn.scan(
-            lambda module, _, window: (None, module._decode(window, False)),
-            variable_broadcast=True,
-            in_axes=1,
-            out_axes=1,
-        )
-        return one_by_one(self, None, states)[1]
+        return self._in_groups(Autoencoder._decode, states.swapaxes(0, 1)).swapaxes(0, 1)
 
     @nn.nowrap
     def initial_variables(self, seed: int) -> dict[str, Any]:
         """They suit any picture size and any length of window."""
         smallest = jnp.zeros((self.warm_up_steps + 1, 1, SHRINK, SHRINK))
         return jax.jit(self.init)(jax.random.key(seed), smallest)
+
+    def _in_groups(self, method: Callable[..., Array], groups: Array) -> Array:
+        """A method's results for groups of pictures: on a CPU, one group at a time.
+
+        The outer layers' activations are the largest, and this keeps them in the CPU's cache.
+        """
+        if not on_cpu():
+            results = method(self, groups.reshape(-1, *groups.shape[2:]), False)
+            return results.reshape(*groups.shape[:2], *results.shape[1:])
+        in_turn = nn.scan(
+            lambda module, _, group: (None, method(module, group, False)), variable_broadcast=True
+        )
+        return in_turn(self, None, groups)[1]
 
     def _encode(self, frames: Frames, training: bool) -> Pictures:
         pictures = frames[..., None].astype(self.dtype)

@@ -8,14 +8,23 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
+from flax import traverse_util
 
 import jvad
 from jvad.config import build_config, read_recipe
-from jvad.detectors.convlstm import ConvLstmConfig, _picture_for
+from jvad.detectors.convlstm import ConvLstm, ConvLstmConfig, _picture_for
 from jvad.detectors.convlstm_errors import ErrorConfig, scores_and_maps, usual_errors
-from jvad.detectors.convlstm_learning import NetworkConfig, cell_errors, crop_at_motion, make_task
+from jvad.detectors.convlstm_learning import (
+    LearningConfig,
+    NetworkConfig,
+    cell_errors,
+    crop_at_motion,
+    make_task,
+)
 from jvad.errors import InputError
 from jvad.training.step import Step
+from jvad.video.chunks import Clip
+from jvad.video.synthetic import Street
 
 
 def with_patch(row, column, error, shape=(20, 20)):
@@ -66,6 +75,27 @@ def test_scoring_measures_what_training_lowers(target, unit):
     errors = cell_errors(network, jnp.float32, task.variables, task.constants, pictures)
     assert errors.shape == (3, 2, 4)
     np.testing.assert_allclose(errors.mean(axis=(1, 2)) / unit**2, losses, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("target", "output_row", "blank"),
+    [("frames", "Reconstruction", 90), ("next_change", "Foreseen change", 128)],
+)
+def test_a_silent_network_is_explained_by_a_blank_picture(target, output_row, blank):
+    network = NetworkConfig(target, 4, (2, 2), (2,))
+    shapes = traverse_util.flatten_dict(
+        jax.eval_shape(lambda: network.build().initial_variables(0)), sep="/"
+    )
+    arrays = {name: np.zeros(like.shape, np.float32) for name, like in shapes.items()}
+    config = ConvLstmConfig(network=network, learning=LearningConfig(crop_pixels=0))
+    detector = ConvLstm(config, {**arrays, "mean_image": np.full((16, 24), 90, np.float32)})
+    rows = detector.explain(Clip(Street("normal", 2, seed=1)))
+    assert {row.shape[1:] for row in rows.values()} == {(16, 24)}
+    assert (rows[output_row] == blank).all()
+    wanted = rows.get("Change", rows["Input"]).astype(int)
+    np.testing.assert_allclose(
+        rows["Error"].clip(0, 80), np.abs(wanted - blank).clip(0, 80), atol=1.01
+    )
 
 
 def test_the_paper_recipe_is_the_papers_network():

@@ -66,7 +66,9 @@ def test_each_fast_form_is_the_plain_convolution(monkeypatch, backend, size, str
     )
 
 
-def test_sliding_equals_rebuilding_each_window():
+@pytest.mark.parametrize("backend", ["cpu", "gpu"])
+def test_sliding_equals_rebuilding_each_window(monkeypatch, backend):
+    monkeypatch.setattr(jax, "default_backend", lambda: backend)
     module, frames = Autoencoder((4, 4), (4, 2)), random(5, 16, 24)
     variables = random_variables(module)
     windows = np.stack([frames[time : time + 3] for time in range(3)])
