@@ -1,4 +1,4 @@
-"""Progress bars and one-line notes. Silent until a front end, such as the command line, shows them."""
+"""Progress bars and one-line notes. Silent until a front end shows them."""
 
 import logging
 from collections.abc import Callable, Iterator

@@ -2,10 +2,18 @@
 
 import csv
 import json
+import re
+import shutil
 import subprocess
 import sys
+import types
+from pathlib import Path
 
 import pytest
+
+from jvad import scan
+from jvad.detectors import METHODS
+from jvad.video.synthetic import Planted, Street
 
 
 def jvad(*arguments, cwd, status=0):
@@ -77,3 +85,25 @@ def test_bad_input_is_named_and_nothing_is_written(tmp_path, name):
 def test_help_imports_nothing_heavy():
     code = "import sys, jvad.cli.app; print({'jax', 'numpy', 'av', 'cv2'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def examples(page):
+    text = (Path(__file__).parents[1] / page).read_text()
+    return "\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL))
+
+
+def test_the_python_page_runs(folder, monkeypatch, capsys, tmp_path):
+    shutil.copytree(folder / "demo/footage", tmp_path / "demo/footage")
+    monkeypatch.chdir(tmp_path)
+    exec(examples("docs/python.md"), {})
+    assert "something stopped and stayed" in capsys.readouterr().out
+
+
+def test_the_example_of_a_new_method_works(monkeypatch):
+    module = types.ModuleType("example")
+    monkeypatch.setitem(sys.modules, "example", module)
+    monkeypatch.setitem(METHODS, "change", "example:Change")
+    exec(examples("CONTRIBUTING.md"), vars(module))
+    street = Street("street", 12, (Planted("trespasser", 6, 4),), seed=2)
+    scores = scan(street, normal=Street("normal", 30), method="change").scores("street")
+    assert 55 <= scores.argmax() <= 105

@@ -33,7 +33,7 @@ class Looks:
         dx = brightness[:, 1:-1, 2:] - brightness[:, 1:-1, :-2]
         dy = brightness[:, 2:, 1:-1] - brightness[:, :-2, 1:-1]
         strength = dx * dx + dy * dy
-        # Doubling the angle makes a dark-to-light edge equal a light-to-dark one, as infrared needs.
+        # With the angle doubled, an edge that infrared reverses stays the same.
         edges = np.stack([dx * dx - dy * dy, 2 * dx * dy], 1) / (strength + _FAINT_EDGE**2)[:, None]
         layout = (edges - edges.mean(axis=(2, 3), keepdims=True)).reshape(len(edges), -1)
         layout /= np.linalg.norm(layout, axis=1, keepdims=True) + 1e-6

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
+from typing import IO
 
 from jvad.errors import InputError, require
 
@@ -42,7 +42,7 @@ def unguard_cell(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def write_table(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def write_table(file: IO[str], header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write CSV to a file opened with `newline=""`. Strings are guarded, numbers are not."""
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(header)

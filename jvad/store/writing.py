@@ -99,7 +99,7 @@ def write_results(run: Run) -> None:
             )
         )
     with replacing(run.path / "events.csv") as file:
-        write_table(file, _EVENT_COLUMNS, rows)  # type: ignore[arg-type]
+        write_table(file, _EVENT_COLUMNS, rows)
     counts = Counter(event.video for event in run.events)
     verdicts = [
         (video.name, None, 0, "not analysed")
@@ -113,5 +113,5 @@ def write_results(run: Run) -> None:
         for video in run.record.videos
     ]
     with replacing(run.path / "videos.csv") as file:
-        write_table(file, ("video", "peak_score", "events", "verdict"), verdicts)  # type: ignore[arg-type]
+        write_table(file, ("video", "peak_score", "events", "verdict"), verdicts)
     write_record(run.path / RECORD, run.record)

@@ -1,6 +1,7 @@
 """Choosing the reader for a label file or folder."""
 
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 
 from jvad.data.labels import benchmarks
@@ -14,7 +15,7 @@ from jvad.errors import InputError, require
 _SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
 
 
-def read_labels(path: str | Path, split: str = "test") -> Labels:
+def read_labels(path: str | PathLike[str], split: str = "test") -> Labels:
     """Read a CSV, a benchmark's own label file or folder, or a prepared dataset's `split`."""
     from jvad.data.manifest import is_prepared
 

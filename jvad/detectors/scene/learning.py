@@ -44,7 +44,7 @@ def learn(
         pairs = zip(episodes, scores, strict=True)
         return [Curve(e.times, moving_mean(e.times, s, smooth_s, MEDIAN_SHARE)) for e, s in pairs]
 
-    busy = np.count_nonzero(seen.visited.any(axis=(1, 2)))
+    busy = int(seen.visited.any(axis=(1, 2)).sum())
     alarms = np.array(
         [
             _alarm(cue, curves(squashed(s[index]) for s in found), busy) if cue in cues else np.inf
