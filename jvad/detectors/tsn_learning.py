@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
 import optax
 from flax.traverse_util import path_aware_map
 
 from jvad.errors import require
 from jvad.nets.tsn import NetworkConfig, SegmentNetwork, consensus_loss
-from jvad.nets.weights import VariablePath, Variables
+from jvad.nets.weights import Variables
 from jvad.training import Mode, Outcome, Task
 
 _FROZEN = "frozen"
@@ -61,12 +62,15 @@ def segment_task(
             mutable=["batch_stats"],
         )
         losses = consensus_loss(
-            outputs, batch.labels, anomalous_share=anomalous_share, gamma=learning.focal_gamma
+            outputs,
+            jnp.asarray(batch.labels),
+            anomalous_share=anomalous_share,
+            gamma=learning.focal_gamma,
         )
         metrics = {f"{stream}_loss": value for stream, value in losses.items()}
-        return Outcome(sum(losses.values()), metrics, updates)
+        return Outcome(jnp.stack(list(losses.values())).sum(), metrics, updates)
 
-    def group(path: VariablePath, _: Any) -> str:
+    def group(path: tuple[Any, ...], _: Any) -> str:
         later_batch_norm = path[-2].startswith("bn") and path[-3].startswith("layer")
         return _FROZEN if network.partial_batch_norm and later_batch_norm else path[0]
 
@@ -84,7 +88,9 @@ def _stream_optimizer(config: LearningConfig, steps: int) -> optax.GradientTrans
         return path_aware_map(lambda path, _: path[-1] == "kernel", params)
 
     def biases(params: Any) -> Any:
-        return path_aware_map(lambda path, _: path[-1] == "bias" and "bn" not in path[-2], params)
+        return path_aware_map(
+            lambda path, _: path[-1] == "bias" and "bn" not in str(path[-2]), params
+        )
 
     return optax.chain(
         optax.clip_by_global_norm(config.max_gradient_norm),

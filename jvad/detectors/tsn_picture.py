@@ -29,9 +29,9 @@ def spread_snippets(clip: Clip, picture: Picture, frames: int, count: int) -> np
 def attention_rows(snippets: np.ndarray, output: StreamOutput, cbam: bool) -> dict[str, np.ndarray]:
     """Titled rows of RGB pictures. The pictures of a row share one colour scale."""
     frames = snippets[:, snippets.shape[1] // 2]
-    rows = {"Frames": frames, "Backbone features": _overlaid(frames, output.plain_heat)}
+    rows = {"Frames": frames, "Backbone features": _overlaid(frames, np.asarray(output.plain_heat))}
     if cbam:
-        rows["After CBAM"] = _overlaid(frames, output.attended_heat)
+        rows["After CBAM"] = _overlaid(frames, np.asarray(output.attended_heat))
     return rows
 
 

@@ -117,7 +117,7 @@ def video_batches(
 
     def draw(generator: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         if learning.balanced:
-            anomalous = (size + generator.integers(2)) // 2
+            anomalous = (size + int(generator.integers(2))) // 2
             groups = [(labels == 1, anomalous), (labels == 0, size - anomalous)]
         else:
             groups = [(labels >= 0, size)]
