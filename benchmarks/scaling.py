@@ -112,7 +112,7 @@ def main() -> None:
             small, large = costs
             net = (large.cpu_s - start.cpu_s) / (small.cpu_s - start.cpu_s)
             print(
-                f"{case}: {large.cpu_s / small.cpu_s:.1f}x the CPU time ({net:.1f}x less start-up), "
+                f"{case}: {large.cpu_s / small.cpu_s:.1f}x the CPU ({net:.1f}x less start-up), "
                 f"{large.peak_mb / small.peak_mb:.2f}x the memory"
             )
 

@@ -93,9 +93,8 @@ def show_run(run: "Run") -> None:
         console().print(table)
     elif run.record.calibrated:
         rate = run.record.false_alarms_per_hour * 10
-        say(
-            f"To see weaker ones: jvad events {shlex.quote(str(run.path))} --false-alarms-per-hour {rate:g}"
-        )
+        command = f"jvad events {shlex.quote(str(run.path))} --false-alarms-per-hour {rate:g}"
+        say(f"To see weaker ones: {command}")
     for line in [*run.caveats[:3], *_problems(run)]:
         say(line, "yellow")
     say(f"Events: {run.path / 'events.csv'}")
