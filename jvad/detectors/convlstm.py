@@ -82,7 +82,7 @@ class ConvLstm(Detector[ConvLstmConfig]):
     """Arrays: the network's variables under their Linen paths, `mean_image`, `usual_errors`."""
 
     config_type = ConvLstmConfig
-    reasons = ("unlike what the autoencoder has learned",)
+    reasons = ("unfamiliar to the autoencoder",)
     one_view = True
 
     @classmethod
