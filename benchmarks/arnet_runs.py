@@ -66,7 +66,7 @@ class Run:
             for name, clips in videos.items()
             if name not in held
         ]
-        training = LoopConfig(steps=self.steps, precision="float32")
+        training = LoopConfig(steps=self.steps, precision="float32", write_logs=False)
         arrays = jax.device_put(learn(bags, self.learning, training, seed=self.seed))
         scored = {name: videos[name] for name in held} or features(self.data, "test")
         logits = jax.jit(clip_logits)(arrays, np.concatenate(list(scored.values())))

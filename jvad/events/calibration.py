@@ -84,6 +84,14 @@ class Calibration:
                 f"Uncalibrated: events are ranked, at no known false-alarm rate. That needs "
                 f"{MIN_FOOTAGE_S:.0f} s of held-out footage, and there was {self.footage_s:.0f} s."
             )
+        if (
+            self.scale.ceiling is not None
+            and self.tail.at(false_alarms_per_hour) > self.scale.ceiling
+        ):
+            return (
+                f"Normal footage reaches this method's highest threshold, {self.scale.ceiling:g}: "
+                f"expect more false alarms than {false_alarms_per_hour:g} an hour."
+            )
         if self.footage_s * false_alarms_per_hour / 3600 < _COUNTABLE:
             return (
                 f"The false-alarm rate, {false_alarms_per_hour:g} an hour, is extrapolated from "

@@ -55,3 +55,9 @@ def test_uncalibrated_falls_back_on_the_methods_own_threshold():
 
 def test_constant_scores_stay_under_their_threshold():
     assert calibrate([Curve(np.arange(100.0), np.full(100, 3.0))], ANY).threshold(1) > 3
+
+
+def test_a_threshold_held_down_by_the_ceiling_says_so():
+    calibration = calibrate([noise(600, 0)], ScoreScale(ceiling=2))
+    assert calibration.threshold(1) == 2
+    assert "more false alarms" in calibration.caveat(1)

@@ -7,7 +7,7 @@ from jax import Array
 from jvad.detectors.scene.cues.cue import Cue
 from jvad.detectors.scene.fields import Fields
 from jvad.detectors.scene.grid import halved, pooled
-from jvad.detectors.scene.usual import Episodes, when_visited
+from jvad.detectors.scene.usual import Episodes, anywhere, when_visited
 
 
 def measure(fields: Fields) -> list[Array]:
@@ -20,7 +20,8 @@ def measure(fields: Fields) -> list[Array]:
 
 
 def usual(episodes: Episodes) -> np.ndarray:
-    return when_visited(episodes, least=0.015)
+    # Whatever is common elsewhere in the view may turn up at a quiet place too.
+    return np.maximum(when_visited(episodes, least=0.015), 0.6 * anywhere(episodes))
 
 
 SIZE = Cue("size", "larger than usual here", 2, measure, usual, least=2.5)

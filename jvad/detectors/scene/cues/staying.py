@@ -22,7 +22,7 @@ def measure(fields: Fields) -> list[Array]:
 
 def usual(episodes: Episodes) -> np.ndarray:
     # Where people stand about, they do not keep to the same spots.
-    loitering = np.maximum(anywhere(episodes), _PAUSE)
+    loitering = np.maximum(0.7 * anywhere(episodes), _PAUSE)
     occasions = episodes.counted_once(2 * ABSORB_S, reach=4)
     return softened(np.maximum(recurring(occasions, share=0.05, reach=2), loitering))
 
