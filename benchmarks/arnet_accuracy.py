@@ -21,7 +21,7 @@ from benchmarks.arnet_runs import (
 )
 from jvad.data.labels import read_labels
 from jvad.data.names import read_frame_counts
-from jvad.detectors.arnet_context import ContextConfig, video_scores
+from jvad.detectors.arnet.context import ContextConfig, video_scores
 from jvad.evaluation.curves import auc
 
 ROTATIONS = 5

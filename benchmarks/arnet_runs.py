@@ -20,9 +20,9 @@ import jax
 import numpy as np
 
 from jvad.data.labels import read_labels
-from jvad.detectors.arnet_bags import Bag
-from jvad.detectors.arnet_context import ContextConfig
-from jvad.detectors.arnet_learning import TRAINING, LearningConfig, clip_logits, learn
+from jvad.detectors.arnet.bags import Bag
+from jvad.detectors.arnet.context import ContextConfig
+from jvad.detectors.arnet.learning import TRAINING, LearningConfig, clip_logits, learn
 from jvad.training import LoopConfig
 
 FOLDS = 4

@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.arnet_runs import FOLDS, Run, arguments, features, fit_missing, training_labels
-from jvad.detectors.arnet_context import ContextConfig, video_scores
-from jvad.detectors.arnet_learning import LearningConfig
+from jvad.detectors.arnet.context import ContextConfig, video_scores
+from jvad.detectors.arnet.learning import LearningConfig
 from jvad.evaluation.curves import auc
 
 LEARNING_CHANGES = [

@@ -21,8 +21,8 @@ from scipy.ndimage import uniform_filter1d
 from sklearn.metrics import roc_auc_score
 
 from jvad.detectors.pretrained import load_tensors
-from jvad.detectors.tsn_learning import LearningConfig, segment_task
-from jvad.detectors.tsn_snippets import SnippetConfig, video_batches
+from jvad.detectors.tsn.learning import LearningConfig, segment_task
+from jvad.detectors.tsn.snippets import SnippetConfig, video_batches
 from jvad.nets.resnet_weights import HUB_NAMES, import_resnet
 from jvad.nets.tsn import NetworkConfig, SegmentNetwork, log_odds
 from jvad.nets.tsn_weights import initial_variables

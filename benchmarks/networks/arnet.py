@@ -8,8 +8,8 @@ import torch
 from benchmarks import comparison
 from benchmarks.arnet_runs import PAPER_LEARNING as PAPER
 from benchmarks.twins.arnet import ArNetTwin, paper_loss
-from jvad.detectors.arnet_bags import Bag, Bags
-from jvad.detectors.arnet_learning import load_batch, make_task
+from jvad.detectors.arnet.bags import Bag, Bags
+from jvad.detectors.arnet.learning import load_batch, make_task
 from jvad.training.devices import to_host
 
 

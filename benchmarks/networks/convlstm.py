@@ -9,7 +9,7 @@ import torch
 
 from benchmarks.comparison import Comparison, Setup, scoring, training
 from benchmarks.twins.convlstm import AutoencoderTwin
-from jvad.detectors.convlstm_learning import CELL_PIXELS, NetworkConfig, cell_errors, make_task
+from jvad.detectors.convlstm.learning import CELL_PIXELS, NetworkConfig, cell_errors, make_task
 
 PAPER = NetworkConfig("frames", window_frames=4, conv_widths=(128, 64), cell_widths=(64, 32, 64))
 TINY = NetworkConfig("frames", window_frames=2, conv_widths=(4, 4), cell_widths=(4,))

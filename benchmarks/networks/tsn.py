@@ -8,8 +8,8 @@ import torch
 
 from benchmarks.comparison import Comparison, Setup, scoring, training
 from benchmarks.twins.tsn import SegmentNetworkTwin, consensus_loss_twin, variables_of
-from jvad.detectors.tsn_learning import LearningConfig, VideoBatch, segment_task
-from jvad.detectors.tsn_snippets import SnippetConfig
+from jvad.detectors.tsn.learning import LearningConfig, VideoBatch, segment_task
+from jvad.detectors.tsn.snippets import SnippetConfig
 from jvad.nets.tsn import NetworkConfig, SegmentNetwork
 
 # Dropout is off so that the two losses can be compared. It acts on 512 or 2,048 numbers a snippet.

@@ -135,7 +135,7 @@ class FeatureFile(Source):
     @property
     def region(self) -> Region | None:
         """The part of the picture that the features show, where that is known."""
-        return self.record and self.record.region.region
+        return self.record.region.region if self.record else None
 
     def open(self) -> np.ndarray:
         """The vectors, [clip, crop, width], mapped from disk."""

@@ -10,11 +10,11 @@ if TYPE_CHECKING:
 
 METHODS = {
     "scene": "jvad.detectors.scene:Scene",
-    "convlstm": "jvad.detectors.convlstm:ConvLstm",
+    "convlstm": "jvad.detectors.convlstm.detector:ConvLstm",
     "amdn": "jvad.detectors.amdn:Amdn",
     "imdf": "jvad.detectors.imdf:Imdf",
-    "tsn": "jvad.detectors.tsn:Tsn",
-    "arnet": "jvad.detectors.arnet:ArNet",
+    "tsn": "jvad.detectors.tsn.detector:Tsn",
+    "arnet": "jvad.detectors.arnet.detector:ArNet",
 }
 
 

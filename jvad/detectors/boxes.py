@@ -10,6 +10,6 @@ def peak_box(heat: np.ndarray) -> tuple[float, float, float, float]:
     if high <= low:
         return 0.0, 0.0, 0.0, 0.0
     above = (heat >= low + 0.6 * (high - low)).astype(np.uint8)
-    x, y, width, height = cv2.floodFill(above, None, peak, 2, flags=8)[3]  # type: ignore[call-overload]
+    x, y, width, height = cv2.floodFill(above, None, peak, 2, flags=8)[3]
     rows, columns = heat.shape
     return x / columns, y / rows, width / columns, height / rows

@@ -55,8 +55,8 @@ class Mixed(nn.Module):
         inputs, (b0, b1a, b1b, b2a, b2b, b3b) = x.shape[-1], self.channels
         # Three branches start alike, and read the input once between them.
         starts = [Unit(name=n)(1, inputs, c) for n, c in (("b0", b0), ("b1a", b1a), ("b2a", b2a))]
-        joined = (jnp.concatenate(parts, axis=-1) for parts in zip(*starts, strict=True))
-        first, second, third = jnp.split(_layer(x, *joined), [b0, b0 + b1a], axis=-1)
+        kernel, bias = (jnp.concatenate(parts, axis=-1) for parts in zip(*starts, strict=True))
+        first, second, third = jnp.split(_layer(x, kernel, bias), [b0, b0 + b1a], axis=-1)
         second = _layer(second, *Unit(name="b1b")(3, b1a, b1b))
         third = _layer(third, *Unit(name="b2b")(3, b2a, b2b))
         fourth = _layer(_max_pool(x, (3, 3, 3), (1, 1, 1)), *Unit(name="b3b")(1, inputs, b3b))
@@ -136,10 +136,10 @@ def _max_pool(x: Volume, window: tuple[int, ...], strides: tuple[int, ...]) -> V
     """One axis at a time: 9 comparisons for a cube of 27."""
     for axis in range(3):
         if window[axis] > 1:
-            along = [
+            size, step = (
                 tuple(v[axis] if i == axis else 1 for i in range(3)) for v in (window, strides)
-            ]
-            x = nn.max_pool(x, *along, padding="SAME")
+            )
+            x = nn.max_pool(x, size, step, padding="SAME")
     return x
 
 

@@ -72,7 +72,7 @@ def _kernel_gradient(inputs: Features, slope: Features, window: int, stride: int
     most = max(_PATCHES_AT_ONCE // (rows * columns), 1)
     group = max(size for size in range(1, most + 1) if count % size == 0)
 
-    def add(total: Array, part: tuple[Array, Array]) -> tuple[Array, None]:
+    def add(total: Array, part: tuple[Array, ...]) -> tuple[Array, None]:
         patches = _patch_columns(part[0], rows, columns, window, stride)
         slopes = part[1].reshape(-1, outputs)
         return total + jnp.matmul(patches, slopes, preferred_element_type=total.dtype), None

@@ -10,7 +10,7 @@ from jvad.errors import InputError
 from jvad.progress import note, warn
 from jvad.video.address import SILENCE_S, Address
 from jvad.video.files import video_stream
-from jvad.video.packets import Packets, declared_fps, is_untimed
+from jvad.video.packets import Packets, container_s, declared_fps, is_untimed
 
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 10.0
 _PATIENCE_S = 10.0  # an address that has never answered by then is more likely wrong than down
@@ -24,7 +24,7 @@ class LivePackets(Packets):
 
     def __init__(self, stream: av.VideoStream, stop: threading.Event) -> None:
         super().__init__(stream, declared_fps(stream))
-        self.is_recording = bool(stream.container.duration)  # a file on a web server, say
+        self.is_recording = bool(container_s(stream))  # a file on a web server, say
         self.hung_up = False
         self._stop = stop
         self._times_arrival = is_untimed(stream)

@@ -14,7 +14,7 @@ import numpy as np
 
 from jvad.errors import InputError, require
 from jvad.video.decoding import Decoder
-from jvad.video.packets import Packets, declared_fps, is_untimed, plausible_fps
+from jvad.video.packets import Packets, container_s, declared_fps, is_untimed, plausible_fps
 from jvad.video.source import (
     MAX_PIXELS,
     WHOLE,
@@ -103,10 +103,10 @@ class VideoFile(Source):
 
     def _declared_s(self, stream: av.VideoStream, fps: float) -> float:
         container, size = stream.container, self.path.stat().st_size
-        duration_s = (container.duration or 0) / av.time_base
+        duration_s = container_s(stream)
         if is_untimed(stream) or not 0 < duration_s * fps < size:
             return math.nan
-        if container.format.flags & av.format.Flags.ts_discont.value:
+        if container.format.flags & av.format.Flags.ts_discont.value:  # type: ignore[operator]
             # Its length is the last timestamp less the first: nonsense after a join or a wrap.
             bits_a_pixel = 8 * size / (duration_s * fps * max(stream.width * stream.height, 1))
             return duration_s if size > _COUNTED_BYTES and 0.003 < bits_a_pixel < 1 else math.nan

@@ -29,6 +29,11 @@ def plausible_fps(*rates: float | None) -> float:
     return next((float(r) for r in rates if r and 1 / 3600 <= r <= 1000), DEFAULT_FPS)
 
 
+def container_s(stream: av.VideoStream) -> float:
+    """How long the stream's container says that it is, or 0."""
+    return (cast(av.container.InputContainer, stream.container).duration or 0) / av.time_base
+
+
 def declared_fps(stream: av.VideoStream) -> float:
     return plausible_fps(stream.guessed_rate, stream.average_rate)  # type: ignore[arg-type]
 
@@ -63,7 +68,7 @@ class Packets:
     def missing_s(self) -> float:
         """Once all is read: how much more the file says that it holds."""
         end_s = self._clock.latest_s + self.period_s
-        stream, container = self.stream, self.stream.container
+        stream = self.stream
         if self._format == _MP4:
             declared_s = self._seconds((stream.start_time or 0) + (stream.duration or 0))
             is_short = self._count < self._indexed
@@ -72,9 +77,8 @@ class Packets:
             # Its length counts the empty frames with which recorders pad the end.
             is_whole = self._count == self._indexed
             missing_s = 0.0 if is_whole else self._seconds(stream.frames) - end_s
-        elif self._format in (_MATROSKA, "flv") and container.duration:
+        elif self._format in (_MATROSKA, "flv") and (declared_s := container_s(stream)):
             # Its length is that of the longest track, and a last frame may be shown for long.
-            declared_s = container.duration / av.time_base
             missing_s = 0.0 if self._ends_s > declared_s - _SLACK_S else declared_s - end_s
         else:
             missing_s = 0.0

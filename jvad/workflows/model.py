@@ -62,7 +62,9 @@ class Model:
             seed=seed,
             crop=region.crop,
             views=[
-                ViewRecord(view.calibration, view.camera and view.camera.lost_below, view.example)
+                ViewRecord(
+                    view.calibration, view.camera.lost_below if view.camera else None, view.example
+                )
                 for view in views
             ],
             footage_s=footage_s,

@@ -37,7 +37,8 @@ def recorded(inputs: Inputs, span: Span) -> Iterator[tuple[Inputs, Span]]:
     length_s = span.end_s - span.start_s
     with tempfile.TemporaryDirectory(dir=cache_folder("recordings")) as folder:
         note(f"Recording {clock(length_s)} of {address}")
-        parts, held_s = [], 0.0
+        parts: list[VideoFile] = []
+        held_s = 0.0
         with (
             bar("Recording", length_s) as advance,
             closing(connections(address, threading.Event())) as attempts,

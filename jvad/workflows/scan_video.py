@@ -97,7 +97,7 @@ class _Tally:
 
     def counting(self, scoring: Scoring) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
         for rows, maps, _ in scoring:
-            self.elsewhere += np.count_nonzero(rows["camera"] == Condition.MOVED)
+            self.elsewhere += int((rows["camera"] == Condition.MOVED).sum())
             self.advance(rows["time_s"][-1] - self.reached_s)
             self.reached_s = rows["time_s"][-1]
             yield rows, maps

@@ -7,8 +7,8 @@ import pytest
 
 import jvad
 from jvad.data.features import FeatureFile
-from jvad.detectors.arnet_context import video_scores
-from jvad.detectors.arnet_learning import clip_logits
+from jvad.detectors.arnet.context import video_scores
+from jvad.detectors.arnet.learning import clip_logits
 from jvad.detectors.scoring import Scoring
 from jvad.errors import InputError
 from jvad.video.chunks import Clip

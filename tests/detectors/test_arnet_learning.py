@@ -5,9 +5,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jvad.detectors.arnet_bags import Bag, Bags
-from jvad.detectors.arnet_context import ContextConfig, video_scores
-from jvad.detectors.arnet_learning import LearningConfig, load_batch, make_task
+from jvad.detectors.arnet.bags import Bag, Bags
+from jvad.detectors.arnet.context import ContextConfig, video_scores
+from jvad.detectors.arnet.learning import LearningConfig, load_batch, make_task
 from jvad.training import Mode
 
 PLAIN = LearningConfig(

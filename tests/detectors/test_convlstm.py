@@ -12,9 +12,9 @@ from flax import traverse_util
 
 import jvad
 from jvad.config import build_config, read_recipe
-from jvad.detectors.convlstm import ConvLstm, ConvLstmConfig, _picture_for
-from jvad.detectors.convlstm_errors import ErrorConfig, scores_and_maps, usual_errors
-from jvad.detectors.convlstm_learning import (
+from jvad.detectors.convlstm.detector import ConvLstm, ConvLstmConfig, _picture_for
+from jvad.detectors.convlstm.errors import ErrorConfig, scores_and_maps, usual_errors
+from jvad.detectors.convlstm.learning import (
     LearningConfig,
     NetworkConfig,
     cell_errors,

@@ -7,7 +7,7 @@ import jvad
 from jvad.config import build_config, read_recipe
 from jvad.data.labels import Labels, VideoLabels
 from jvad.detectors.scoring import Scoring
-from jvad.detectors.tsn import TsnConfig
+from jvad.detectors.tsn.detector import TsnConfig
 from jvad.evaluation.curves import auc
 from jvad.video.chunks import Clip
 from jvad.video.source import Gap

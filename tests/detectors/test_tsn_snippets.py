@@ -3,8 +3,8 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from jvad.detectors.tsn_learning import LearningConfig
-from jvad.detectors.tsn_snippets import (
+from jvad.detectors.tsn.learning import LearningConfig
+from jvad.detectors.tsn.snippets import (
     SnippetConfig,
     draw_crop,
     draw_snippets,

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from flax.traverse_util import flatten_dict
 
-from jvad.detectors.tsn_learning import LearningConfig, VideoBatch, segment_task
+from jvad.detectors.tsn.learning import LearningConfig, VideoBatch, segment_task
 from jvad.nets.resnet import ResNet
 from jvad.nets.resnet_weights import timm_name
 from jvad.nets.tsn import (

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import flax.linen as nn
@@ -36,7 +36,7 @@ class Stream(NamedTuple):
     net: nn.Module
     # On the host: from a clip's 16 uint8 RGB pictures, and the next one, to the network's input.
     prepare: Callable[[np.ndarray], np.ndarray]
-    apply: Callable[[Callable[..., Array], Array], Array]  # (the bound network, a batch of inputs)
+    apply: Callable[[Callable[..., Any], Array], Array]  # (the bound network, a batch of inputs)
     load: Callable[..., Variables]  # (tensors, origin=)
     path: Path | None  # None for random weights
 
@@ -50,9 +50,9 @@ class Stream(NamedTuple):
 
     def _untrained(self, one_input: np.ndarray) -> Variables:
         """From shapes alone, since compiling a deep network's initialiser takes many seconds."""
-        found = {}
+        found: dict[str, Any] = {}
 
-        def record(inputs: Array, **options: str) -> Array:
+        def record(inputs: Array, **options: Any) -> Array:
             outputs, found["variables"] = self.net.init_with_output(
                 jax.random.key(0), inputs, **options
             )

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from jvad.detectors.arnet_bags import Bag, Bags
-from jvad.detectors.arnet_learning import LearningConfig, load_batch, make_task
+from jvad.detectors.arnet.bags import Bag, Bags
+from jvad.detectors.arnet.learning import LearningConfig, load_batch, make_task
 from tests.training.harness import Case
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import optax
 
-from jvad.detectors.convlstm_learning import NetworkConfig, make_task
+from jvad.detectors.convlstm.learning import NetworkConfig, make_task
 from tests.training.harness import Case
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jvad.detectors.tsn_learning import LearningConfig, VideoBatch, segment_task
+from jvad.detectors.tsn.learning import LearningConfig, VideoBatch, segment_task
 from jvad.nets.tsn import NetworkConfig
 from jvad.nets.tsn_weights import initial_variables
 from tests.training.harness import Case

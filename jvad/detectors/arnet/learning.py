@@ -13,8 +13,8 @@ import optax
 from flax import traverse_util
 from jaxtyping import Array, Float
 
-from jvad.detectors.arnet_bags import Bag, Bags, Draw
-from jvad.detectors.arnet_scaling import scaled
+from jvad.detectors.arnet.bags import Bag, Bags, Draw
+from jvad.detectors.arnet.scaling import scaled
 from jvad.errors import require
 from jvad.nets.arnet import (
     ClipScorer,

@@ -26,7 +26,7 @@ def fit_scaling(sample: np.ndarray, components: int) -> dict[str, np.ndarray]:
     scale = 1 / np.maximum(deviation, _LEAST_DEVIATION * typical)
     standard = (roots - mean) * scale
     variances, axes = np.linalg.eigh(standard.T @ standard)
-    count = min(components, np.count_nonzero(variances > _LEAST_VARIANCE * variances[-1]))
+    count = min(components, int((variances > _LEAST_VARIANCE * variances[-1]).sum()))
     axes = axes[:, ::-1][:, :count]
     # An axis's sign is arbitrary, and a fit that resumes on another machine needs the same.
     axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(count)])

@@ -26,9 +26,9 @@ from jvad.detectors.examples import labelled_examples
 from jvad.detectors.footage import Footage
 from jvad.detectors.pretrained import load_tensors
 from jvad.detectors.scoring import curves
-from jvad.detectors.tsn_learning import LearningConfig, segment_task
-from jvad.detectors.tsn_picture import attention_rows, spread_snippets
-from jvad.detectors.tsn_snippets import SnippetConfig, video_batches
+from jvad.detectors.tsn.learning import LearningConfig, segment_task
+from jvad.detectors.tsn.picture import attention_rows, spread_snippets
+from jvad.detectors.tsn.snippets import SnippetConfig, video_batches
 from jvad.errors import require
 from jvad.events.calibration import MIN_FOOTAGE_S, ScoreScale
 from jvad.nets.resnet_weights import HUB_NAMES, import_resnet

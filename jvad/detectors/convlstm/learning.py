@@ -5,7 +5,7 @@ Needs no video library, so it runs on a bare accelerator image.
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import jax
 import jax.numpy as jnp
@@ -124,7 +124,7 @@ def cell_errors(
     count = pictures.shape[0] - network.window_frames + 1
     shown = signal[:-1] if network.predicts else signal
     steps = shown.shape[0] - count + 1
-    outputs = network.build(dtype).apply(variables, shown, steps, method="slide")
+    outputs: Any = network.build(dtype).apply(variables, shown, steps, method="slide")
     last_start = signal.shape[0] - count
     starts = range(last_start - len(outputs) + 1, last_start + 1)
     squares = jnp.square(outputs - jnp.stack([signal[start : start + count] for start in starts]))

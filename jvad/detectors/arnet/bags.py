@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jvad.detectors.arnet_scaling import fit_scaling, scaled
+from jvad.detectors.arnet.scaling import fit_scaling, scaled
 from jvad.errors import require
 
 _SHORTEST_PADDING = 8

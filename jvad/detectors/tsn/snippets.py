@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import cv2
 import numpy as np
 
-from jvad.detectors.tsn_learning import LearningConfig, VideoBatch
+from jvad.detectors.tsn.learning import LearningConfig, VideoBatch
 from jvad.errors import require
 from jvad.training import SeededBatches
 

@@ -40,8 +40,8 @@ def usual_errors(errors: Maps, config: ErrorConfig) -> Map:
     """
     side = _region_cells(errors, config)
     high = np.quantile(_blurred(errors, side), _USUAL_QUANTILE, axis=0).astype(np.float32)
-    high = cv2.blur(high, (side, side), borderType=cv2.BORDER_REPLICATE)
-    return high + np.float32(config.place_floor * high.mean() + _NOISE)
+    usual = cv2.blur(high, (side, side), borderType=cv2.BORDER_REPLICATE)
+    return usual + np.float32(config.place_floor * usual.mean() + _NOISE)
 
 
 def scores_and_maps(errors: Maps, usual: Map, config: ErrorConfig) -> tuple[np.ndarray, Maps]:

@@ -15,10 +15,10 @@ import numpy as np
 
 from jvad.data.features import FeatureFile
 from jvad.data.labels import VideoLabels
-from jvad.detectors.arnet_bags import Bag
-from jvad.detectors.arnet_context import ContextConfig, scores_in_context, video_scores
-from jvad.detectors.arnet_features import FeatureKind, as_features
-from jvad.detectors.arnet_learning import TRAINING, LearningConfig, clip_logits, learn
+from jvad.detectors.arnet.bags import Bag
+from jvad.detectors.arnet.context import ContextConfig, scores_in_context, video_scores
+from jvad.detectors.arnet.features import FeatureKind, as_features
+from jvad.detectors.arnet.learning import TRAINING, LearningConfig, clip_logits, learn
 from jvad.detectors.contract import (
     Detector,
     FitContext,

@@ -19,8 +19,8 @@ from jvad.detectors.contract import (
     Scores,
     ScoringFunction,
 )
-from jvad.detectors.convlstm_errors import ErrorConfig, scores_and_maps, usual_errors
-from jvad.detectors.convlstm_learning import (
+from jvad.detectors.convlstm.errors import ErrorConfig, scores_and_maps, usual_errors
+from jvad.detectors.convlstm.learning import (
     CELL_PIXELS,
     LearningConfig,
     NetworkConfig,
