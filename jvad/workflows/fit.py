@@ -56,7 +56,7 @@ class Recipe:
             None in (method, named) or method == named,
             f"{config} is a recipe for {named}, but --method is {method}.",
         )
-        method = method or named or "scene"
+        method = str(method or named or "scene")
         config_type = detector_type(method).config_type
         return cls(method, build_config(config_type, written, settings or {}), seed)
 
