@@ -13,8 +13,6 @@ from jaxtyping import Array, Float
 
 from jvad.nets.weights import Tensors, VariablePath, Variables, fill_variables, torch_name
 
-FEATURE_WIDTH = 1024
-
 Volume = Float[Array, "clip time height width channel"]
 
 # Channels of a block's units: b0, b1a, b1b, b2a, b2b, b3b.

@@ -44,7 +44,7 @@ def publish(
     sources: Sequence[Source] = (),
 ) -> None:
     """Write the run's tables, and what people look at. `sources` gives arrays their pictures."""
-    overlay = labels if labels is None or isinstance(labels, Labels) else read_labels(labels)
+    overlay = None if labels is None else read_labels(labels)
     write_results(run)
     (run.path / "report.html").unlink(missing_ok=True)  # it would show other events
     if report or annotate:

@@ -109,8 +109,7 @@ def labels_of(
     """From the label file, or else those that a prepared dataset carries."""
     if labels is None:
         return {s.name: own for s in sources if (own := getattr(s, "labels", None)) is not None}
-    loaded = labels if isinstance(labels, Labels) else read_labels(labels, "train")
-    return loaded.match([source.name for source in sources], strict=True)
+    return read_labels(labels, "train").match([source.name for source in sources], strict=True)
 
 
 def fit_footage(

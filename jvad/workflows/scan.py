@@ -65,7 +65,7 @@ def scan(
     """
     require_rate(false_alarms_per_hour)
     require(clips is None or clips >= 0, f"--clips cannot be negative: {clips}.")
-    overlay = labels if labels is None or isinstance(labels, Labels) else read_labels(Path(labels))
+    overlay = None if labels is None else read_labels(labels)
     span = span_between(start, end)
     found = find_sources(inputs, fps=fps, frames=frames)
     sources, problems = readable(found, span)

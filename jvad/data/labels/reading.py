@@ -15,8 +15,13 @@ from jvad.errors import InputError, require
 _SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
 
 
-def read_labels(path: str | PathLike[str], split: str = "test") -> Labels:
-    """Read a CSV, a benchmark's own label file or folder, or a prepared dataset's `split`."""
+def read_labels(path: str | PathLike[str] | Labels, split: str = "test") -> Labels:
+    """Read a CSV, a benchmark's own label file or folder, or a prepared dataset's `split`.
+
+    Labels that are already loaded are returned as they are.
+    """
+    if isinstance(path, Labels):
+        return path
     from jvad.data.manifest import is_prepared
 
     if is_prepared(path):
