@@ -8,9 +8,10 @@ import tensorflow_datasets as tfds
 
 from data_builders.packing import Packer, Storage, Video
 from data_builders.writing import Shard, shards_of, write_shards
-from jvad.data.manifest import FORMAT_VERSION, Folder, Manifest, write_manifest
+from jvad.data.manifest import FORMAT_VERSION, Manifest, write_manifest
 from jvad.data.records import record_features
 from jvad.errors import require
+from jvad.paths import PathLike
 from jvad.progress import bar
 from jvad.video.chunks import Clip, Picture
 from jvad.video.source import fingerprint_of
@@ -36,7 +37,7 @@ class VideoBuilder(tfds.core.ShardBasedBuilder):
         *,
         storage: Storage | None = None,
         workers: int | None = None,
-        data_dir: Folder | None = None,
+        data_dir: PathLike | None = None,
     ) -> None:
         require(workers is None or workers >= 1, "--workers must be 1 or more.")
         self.storage, self._workers = storage or Storage(), workers

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from data_builders.base import Splits, VideoBuilder
 from data_builders.packing import Video
-from jvad.data.manifest import Folder
+from jvad.paths import PathLike
 from jvad.video.chunks import Clip, Picture
 
 
@@ -14,7 +14,7 @@ class Clips(VideoBuilder):
     compression = "uncompressed"  # twice the disk, but training reads it five times as fast
 
     def __init__(
-        self, *, clips: Sequence[Clip], picture: Picture, data_dir: Folder | None = None
+        self, *, clips: Sequence[Clip], picture: Picture, data_dir: PathLike | None = None
     ) -> None:
         self._clips, self._picture = clips, picture
         super().__init__(data_dir=data_dir)

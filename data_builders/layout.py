@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,6 +10,7 @@ from data_builders.packing import Video
 from jvad.data.labels import NORMAL, Labels, VideoLabels, read_labels
 from jvad.data.labels.benchmarks import visible
 from jvad.errors import InputError, require
+from jvad.paths import PathLike
 from jvad.progress import note, warn
 from jvad.video.chunks import Clip
 from jvad.video.source import DEFAULT_FPS, Source
@@ -32,8 +32,8 @@ class SourceBuilder(VideoBuilder):
     def __init__(
         self,
         *,
-        source: str | PathLike[str],
-        labels: str | PathLike[str] | None = None,
+        source: PathLike,
+        labels: PathLike | None = None,
         fps: float | None = None,
         **options: Any,
     ) -> None:

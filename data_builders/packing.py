@@ -1,6 +1,6 @@
 """From a clip to its records, a few pictures at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from jvad.data.labels import VideoLabels
 from jvad.data.manifest import StoredLabels, StoredVideo
 from jvad.data.records import as_jpeg
 from jvad.errors import require
+from jvad.progress import Advance
 from jvad.video.chunks import Chunk, Clip, Picture, Timeline
 from jvad.video.source import WHOLE, Frame, Source, Span, fingerprint_of
 
@@ -98,7 +99,7 @@ class Packer:
         facts = clip.name, clip.fingerprint, self.picture, self.jpeg_quality
         return fingerprint_of(*facts, self._stored_labels(), masks)
 
-    def records(self, advance: Callable[[float], None]) -> Iterator[dict[str, Any]]:
+    def records(self, advance: Advance) -> Iterator[dict[str, Any]]:
         """The records in order. `advance` is told the raw bytes of each."""
         self._runs, self._timeline = [], Timeline()
         waiting = None

@@ -10,8 +10,9 @@ from filelock import FileLock
 
 from data_builders.base import VideoBuilder
 from jvad.cache import cache_folder
-from jvad.data.manifest import FILE_NAME, Folder, is_prepared, read_manifest
+from jvad.data.manifest import FILE_NAME, is_prepared, read_manifest
 from jvad.errors import InputError, JvadError, require
+from jvad.paths import PathLike
 from jvad.progress import note
 from jvad.video.source import fingerprint_of
 
@@ -22,7 +23,9 @@ _MARKERS = (FILE_NAME, "dataset_info.json")
 _BEST_RATIO = {"lossless": 0.2, "jpeg": 0.01}
 
 
-def build_into(out: Folder, make: Callable[[Folder], VideoBuilder]) -> tuple[VideoBuilder, bool]:
+def build_into(
+    out: PathLike, make: Callable[[PathLike], VideoBuilder]
+) -> tuple[VideoBuilder, bool]:
     """Build `make(data_dir)` as `out`, unless it is there already. Says whether it was built.
 
     An older build stays whole until the new one is complete. Other files in `out` are kept.

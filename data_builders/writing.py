@@ -3,7 +3,7 @@
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ from joblib.externals.loky import ProcessPoolExecutor
 from data_builders.packing import Packer
 from jvad.data.manifest import StoredVideo
 from jvad.data.records import record_features
-from jvad.progress import bar, warn
+from jvad.progress import Advance, bar, warn
 from jvad.runtime import cores
 
 _SHARD_BYTES = 32 << 20
@@ -42,9 +42,7 @@ class Shard:
     def raw_bytes(self) -> float:
         return sum(packer.raw_bytes for packer in self.packers)
 
-    def __call__(
-        self, advance: Callable[[float], None] = lambda _: None
-    ) -> Iterator[tuple[int, dict[str, Any]]]:
+    def __call__(self, advance: Advance = lambda _: None) -> Iterator[tuple[int, dict[str, Any]]]:
         self.starts = [0]
         for packer in self.packers:
             position = self.starts[-1]

@@ -5,7 +5,6 @@ import difflib
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
-from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +12,7 @@ import msgspec
 
 from jvad.data.tables import read_text
 from jvad.errors import InputError, require
+from jvad.paths import PathLike
 
 Config = TypeVar("Config")
 
@@ -21,7 +21,7 @@ _PACKAGE = Path(__file__).parent
 _PAPER_FOLDERS = (_PACKAGE / "recipes" / "paper", _PACKAGE.parent / "configs" / "paper")
 
 
-def read_recipe(recipe: str | PathLike[str] | None, method: str) -> dict[str, Any]:
+def read_recipe(recipe: PathLike | None, method: str) -> dict[str, Any]:
     """The settings in a TOML file, or for `paper` the method's published ones."""
     if recipe is None:
         return {}

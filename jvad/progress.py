@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+Advance = Callable[[float], None]
+"""Is told each amount of work done."""
+
 _log = logging.getLogger("jvad")
 _displays: "list[Progress]" = []
 
@@ -23,8 +26,8 @@ def warn(text: str) -> None:
 
 
 @contextmanager
-def bar(description: str, total: float | None) -> Iterator[Callable[[float], None]]:
-    """A bar for as long as the block runs. Call what it yields with each amount of work done."""
+def bar(description: str, total: float | None) -> Iterator[Advance]:
+    """A bar for as long as the block runs."""
     if not _displays:
         yield lambda _: None
         return

@@ -16,13 +16,14 @@ from jvad.data.features import FeatureFile
 from jvad.data.manifest import is_prepared
 from jvad.data.names import read_frame_counts
 from jvad.errors import InputError, require
+from jvad.paths import PathLike
 from jvad.progress import note, warn
 from jvad.video.address import Address, is_stream
 from jvad.video.files import VIDEO_SUFFIXES, VideoFile
 from jvad.video.source import DEFAULT_FPS, Source
 from jvad.video.stills import PICTURE_SUFFIXES, ArrayVideo, FrameFolder, numbered_pictures
 
-Input = str | os.PathLike[str] | np.ndarray | Source
+Input = PathLike | np.ndarray | Source
 Inputs = Input | Sequence[Input] | Mapping[str, np.ndarray]
 """Paths and arrays: one, several, or arrays by name."""
 
@@ -31,7 +32,7 @@ def find_sources(
     inputs: Inputs,
     *,
     fps: float | None = None,
-    frames: str | os.PathLike[str] | None = None,
+    frames: PathLike | None = None,
     split: str = "test",
 ) -> list[Source]:
     """Every video in the inputs, once, under a name of its own. Nothing is decoded.
@@ -84,7 +85,7 @@ def _named(inputs: Inputs) -> list[tuple[str, Input]]:
             parts = name.replace("\\", "/").split("/")
             require(not {"", ".", ".."} & set(parts), f"{name!r} cannot name a file. Rename it.")
         return list(inputs.items())
-    if isinstance(inputs, str | os.PathLike | np.ndarray | Source):
+    if isinstance(inputs, PathLike | np.ndarray | Source):
         return [("array", inputs)]
     return [(f"array{index}", item) for index, item in enumerate(inputs)]
 

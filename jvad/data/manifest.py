@@ -1,6 +1,5 @@
 """`jvad.json`: what a prepared dataset holds, and in which records. It is written last."""
 
-import os
 from datetime import datetime
 
 import msgspec
@@ -8,13 +7,12 @@ from etils import epath
 
 from jvad.data.labels.types import Span
 from jvad.errors import InputError, require
+from jvad.paths import PathLike
 
 FILE_NAME = "jvad.json"
 FORMAT_VERSION = 1
 UNSPLIT = "footage"
 """The only split of a dataset that is not divided. It is read for fitting and scanning alike."""
-
-Folder = str | os.PathLike[str]
 
 
 class StoredLabels(msgspec.Struct, frozen=True):
@@ -51,7 +49,7 @@ class Manifest(msgspec.Struct, frozen=True):
     fingerprint: str
     splits: dict[str, tuple[StoredVideo, ...]]
 
-    def split_for(self, wanted: str, folder: Folder) -> str:
+    def split_for(self, wanted: str, folder: PathLike) -> str:
         """The stored split that serves as the `wanted` one."""
         split = UNSPLIT if UNSPLIT in self.splits else wanted
         require(
@@ -66,11 +64,11 @@ class _Version(msgspec.Struct):
     format_version: int
 
 
-def is_prepared(folder: Folder) -> bool:
+def is_prepared(folder: PathLike) -> bool:
     return (epath.Path(folder) / FILE_NAME).exists()
 
 
-def read_manifest(folder: Folder) -> Manifest:
+def read_manifest(folder: PathLike) -> Manifest:
     require(is_prepared(folder), f"{folder} is not a prepared dataset. Run `jvad prepare` first.")
     text = (epath.Path(folder) / FILE_NAME).read_bytes()
     try:
@@ -86,5 +84,5 @@ def read_manifest(folder: Folder) -> Manifest:
         ) from None
 
 
-def write_manifest(folder: Folder, manifest: Manifest) -> None:
+def write_manifest(folder: PathLike, manifest: Manifest) -> None:
     (epath.Path(folder) / FILE_NAME).write_bytes(msgspec.json.encode(manifest))

@@ -13,7 +13,8 @@ from etils import epath
 from numpy.typing import ArrayLike, NDArray
 
 from jvad.data.labels.types import Labels, VideoLabels
-from jvad.data.manifest import Folder, StoredVideo, is_prepared, read_manifest
+from jvad.data.manifest import StoredVideo, is_prepared, read_manifest
+from jvad.paths import PathLike
 from jvad.video.source import WHOLE, Frame, Gap, Info, Source, Span, resized
 
 if TYPE_CHECKING:
@@ -151,7 +152,7 @@ class _StoredMasks:
         return np.array(masks, bool)[order]
 
 
-def prepared_videos(folder: Folder, split: str) -> list[PreparedVideo]:
+def prepared_videos(folder: PathLike, split: str) -> list[PreparedVideo]:
     """The videos of the `train` or `test` split, in the order in which they were given."""
     manifest = read_manifest(folder)
     split = manifest.split_for(split, folder)
@@ -159,7 +160,7 @@ def prepared_videos(folder: Folder, split: str) -> list[PreparedVideo]:
     return [PreparedVideo(video.name, where, split, video) for video in manifest.splits[split]]
 
 
-def prepared_labels(folder: Folder, split: str) -> Labels:
+def prepared_labels(folder: PathLike, split: str) -> Labels:
     videos = {video.name: video.labels for video in prepared_videos(folder, split)}
     return Labels(f"{folder} ({split} split)", videos, others=None)
 

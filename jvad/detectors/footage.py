@@ -8,7 +8,7 @@ import numpy as np
 
 from jvad.camera.watch import Camera, Condition
 from jvad.data.labels import ANOMALOUS, NORMAL, UNKNOWN, VideoLabels
-from jvad.events.rules import runs
+from jvad.events.spans import runs
 from jvad.video.chunks import Chunk, Clip, Picture
 from jvad.video.source import Span
 

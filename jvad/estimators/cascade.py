@@ -3,7 +3,7 @@
 It grows until more layers stop helping, then cuts back to the best one.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,7 @@ from jvad.errors import require
 from jvad.estimators.balanced import ForestConfig
 from jvad.estimators.forest import predict
 from jvad.estimators.layer import Layer, Targets, as_bytes, fit_layer
+from jvad.progress import Advance
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def fit_cascade(
     targets: Targets,
     config: CascadeConfig,
     rng: np.random.Generator,
-    advance: Callable[[float], None],
+    advance: Advance,
 ) -> tuple[tuple[Layer, ...], Growth]:
     levels: list[Layer] = []
     quality: list[float] = []

@@ -4,7 +4,7 @@ Each window inherits the label of its image, and each window size has its own ra
 random forest. With two classes a vector is one number, so only that number is kept.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +15,7 @@ from jvad.errors import require
 from jvad.estimators.balanced import ForestConfig
 from jvad.estimators.forest import predict
 from jvad.estimators.layer import Layer, Targets, as_bytes, fit_layer
+from jvad.progress import Advance
 
 Images = UInt8[np.ndarray, "image height width channel"]
 
@@ -65,7 +66,7 @@ def fit_scanning(
     targets: Targets,
     config: ScanningConfig,
     rng: np.random.Generator,
-    advance: Callable[[float], None],
+    advance: Advance,
 ) -> tuple[tuple[Layer, ...], UInt8[np.ndarray, "image feature"]]:
     """A layer for each window size, and the training images' out-of-fold features."""
     require(

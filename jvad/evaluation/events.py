@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jvad.events.rules import runs
+from jvad.events.spans import runs
 
 
 @dataclass(frozen=True)

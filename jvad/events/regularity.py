@@ -10,6 +10,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from jvad.errors import require
+from jvad.events.spans import merged, runs
 
 Form = Literal["range", "peak"]
 Rule = Literal["adaptive", "fixed"]
@@ -56,9 +57,9 @@ def regularity_spans(
     if len(scores) == 0:
         return []
     curve = regularity(scores, config.form)
-    irregular = np.flatnonzero(curve < regularity_threshold(curve, rule, config))
-    breaks = np.flatnonzero(np.diff(irregular) >= max(config.group_frames, 2)) + 1
-    spans = [(int(group[0]), int(group[-1])) for group in np.split(irregular, breaks) if group.size]
+    dips = runs(curve < regularity_threshold(curve, rule, config))
+    events = merged(dips, np.arange(len(curve)), config.group_frames)
+    spans = [(first, last) for first, last in events.tolist()]
     if floor is None or not config.use_floor:
         return spans
     return [(first, last) for first, last in spans if np.max(scores[first : last + 1]) > floor]

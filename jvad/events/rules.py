@@ -7,6 +7,7 @@ import numpy as np
 
 from jvad.errors import require
 from jvad.events.regularity import RegularityConfig
+from jvad.events.spans import merged, runs
 
 
 @dataclass(frozen=True)
@@ -33,20 +34,6 @@ class Levels:
     @classmethod
     def between(cls, typical: float, threshold: float, release: float) -> "Levels":
         return cls(threshold, min(typical + release * (threshold - typical), threshold))
-
-
-def runs(flags: np.ndarray) -> np.ndarray:
-    """First and last index [runs, 2] of each stretch of true values."""
-    edges = np.flatnonzero(np.diff(flags.astype(np.int8), prepend=0, append=0))
-    return edges.reshape(-1, 2) - (0, 1)
-
-
-def merged(spans: np.ndarray, positions: np.ndarray, gap: float) -> np.ndarray:
-    """Join index spans [n, 2] that are less than `gap` apart, in the units of `positions`."""
-    if not len(spans):
-        return spans
-    apart = positions[spans[1:, 0]] - positions[spans[:-1, 1]] >= gap
-    return np.column_stack([spans[np.r_[True, apart], 0], spans[np.r_[apart, True], 1]])
 
 
 def hysteresis(

@@ -1,12 +1,12 @@
 """Whole videos with the events' boxes drawn in, above a strip of the score curve."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from jvad.phrases import clock
-from jvad.progress import bar, warn
+from jvad.progress import Advance, bar, warn
 from jvad.report.drawing import ScoreStrip, draw_box, draw_caption, fitted_size
 from jvad.report.shots import footage
 from jvad.report.spans import threshold
@@ -31,9 +31,7 @@ def annotate(run: Run, sources: Mapping[str, Source] | None = None) -> list[Path
     return paths
 
 
-def _annotate_video(
-    run: Run, name: str, source: Source, path: Path, advance: Callable[[float], None]
-) -> None:
+def _annotate_video(run: Run, name: str, source: Source, path: Path, advance: Advance) -> None:
     video, rows, events = run.video(name), run.evidence(name), run.events_of(name)
     times_s, frames = np.array(rows["time_s"]), np.array(rows["frame"])
     size = fitted_size(video.width, video.height, _LONGEST_SIDE)

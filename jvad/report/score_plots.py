@@ -12,7 +12,7 @@ import numpy as np
 
 from jvad.evaluation.frames import LabelledScores
 from jvad.events.regularity import regularity, regularity_threshold
-from jvad.events.rules import runs
+from jvad.events.spans import runs
 from jvad.phrases import clock
 from jvad.report import spans
 from jvad.report.outline import TimeSpan, outline

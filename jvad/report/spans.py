@@ -6,7 +6,7 @@ import numpy as np
 
 from jvad.data.labels import ANOMALOUS, Labels, VideoLabels
 from jvad.events.regularity import regularity, regularity_threshold
-from jvad.events.rules import runs
+from jvad.events.spans import runs
 from jvad.progress import note
 from jvad.report.outline import TimeSpan
 from jvad.store.run import Run

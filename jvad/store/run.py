@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -12,6 +11,7 @@ import numpy as np
 from jvad.errors import InputError, require
 from jvad.events.finding import Event, find_events
 from jvad.events.rules import Levels
+from jvad.paths import PathLike
 from jvad.store.files import read_record
 from jvad.store.layout import VideoFiles
 from jvad.store.records import FORMAT, KIND, RECORD, RunRecord, VideoRecord
@@ -28,7 +28,7 @@ class Run:
     record: RunRecord
 
     @classmethod
-    def open(cls, path: str | PathLike[str]) -> "Run":
+    def open(cls, path: PathLike) -> "Run":
         record = read_record(Path(path) / RECORD, RunRecord, KIND, FORMAT)
         require(record.finished, f"{path}: this scan did not finish. Run the same command again.")
         return cls(Path(path), record)

@@ -15,6 +15,7 @@ import numpy as np
 from etils import epath
 
 from jvad.errors import JvadError
+from jvad.paths import PathLike
 from jvad.progress import bar, note
 from jvad.training import logs
 from jvad.training.batches import Batches, prefetched, take
@@ -55,7 +56,7 @@ def train(
     *,
     seed: int,
     validation: Validation | None = None,
-    folder: str | os.PathLike[str] | None = None,
+    folder: PathLike | None = None,
     name: str = "Training",
 ) -> Trained:
     """Train on every device, resuming from `folder` if it holds a checkpoint.
@@ -229,7 +230,7 @@ def _floats(metrics: Metrics) -> dict[str, float]:
     return {name: float(value) for name, value in metrics.items()}
 
 
-def _absolute(folder: str | os.PathLike[str]) -> epath.Path:
+def _absolute(folder: PathLike) -> epath.Path:
     """Orbax takes no relative path."""
     text = os.fspath(folder)
     return epath.Path(text if "://" in text else Path(text).resolve())

@@ -3,20 +3,20 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from jvad.errors import InputError, require
+from jvad.paths import PathLike
 from jvad.video.source import fingerprint_of, resized
 from jvad.video.stills import read_picture
 
 Box = tuple[float, float, float, float]
 """x, y, width, height."""
 
-Area = str | PathLike[str] | Sequence[float]
+Area = PathLike | Sequence[float]
 """A rectangle in pixels or in fractions of the picture, or a picture that is white on the area."""
 
 WHOLE_PICTURE: Box = (0.0, 0.0, 1.0, 1.0)
@@ -79,7 +79,7 @@ class Region:
 
 
 def _mask(area: Area, width: int, height: int) -> np.ndarray:
-    if isinstance(area, str | PathLike) and Path(area).is_file():
+    if isinstance(area, PathLike) and Path(area).is_file():
         picture = read_picture(Path(area))
         if picture is None:
             raise InputError(

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from jvad.data.tables import write_table
+from jvad.paths import PathLike
 from jvad.progress import bar, note
 from jvad.store.files import replacing
 from jvad.store.run import Run
 from jvad.video.synthetic import Planted, Street
 from jvad.video.writing import write_video
-from jvad.workflows.fit import PathLike
 from jvad.workflows.scan import claimed, scan
 
 _NORMAL = Street("synthetic-normal", 120, seed=1)

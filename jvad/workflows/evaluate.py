@@ -1,7 +1,6 @@
 """Measuring scores against labels: a run's, another tool's, or arrays."""
 
 import math
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -20,12 +19,12 @@ from jvad.evaluation.result import Evaluation
 from jvad.evaluation.run_maps import mapped_video
 from jvad.evaluation.score_files import ScoreCurve, read_score_folder
 from jvad.evaluation.splits import cross_validation
+from jvad.paths import PathLike
 from jvad.progress import note, warn
 from jvad.store.records import RECORD
 from jvad.store.run import Run
 from jvad.video.source import DEFAULT_FPS
 
-PathLike = str | os.PathLike[str]
 Scored = Run | PathLike | np.ndarray | Mapping[str, ArrayLike]
 """A run, a folder of score files, one video's scores, or several videos' by name."""
 Truth = PathLike | Labels | np.ndarray | Mapping[str, ArrayLike]
@@ -109,7 +108,7 @@ def _parts(run: Scored | Sequence[Scored]) -> list[Scored]:
 
 
 def _name(part: Scored) -> str:
-    if isinstance(part, Run | str | os.PathLike):
+    if isinstance(part, Run | PathLike):
         return str(part.path if isinstance(part, Run) else Path(part))
     return "scores"
 
@@ -117,7 +116,7 @@ def _name(part: Scored) -> str:
 def _labels(labels: Truth) -> Labels:
     if isinstance(labels, Labels):
         return labels
-    if isinstance(labels, str | os.PathLike):
+    if isinstance(labels, PathLike):
         return read_labels(Path(labels))
     arrays = labels if isinstance(labels, Mapping) else {_ARRAY: labels}
     for name, values in arrays.items():
@@ -130,13 +129,13 @@ def _labels(labels: Truth) -> Labels:
 
 
 def _read(part: Scored, labels: Labels, fps: float | None, frames: PathLike | None) -> list[_Video]:
-    if isinstance(part, str | os.PathLike) and (Path(part) / RECORD).exists():
+    if isinstance(part, PathLike) and (Path(part) / RECORD).exists():
         part = Run.open(part)
     if isinstance(part, Run):
         require(not (fps or frames), f"{part.path}: give --fps and --frames to jvad scan instead.")
         return _read_run(part)
     rate = fps or DEFAULT_FPS
-    if isinstance(part, str | os.PathLike):
+    if isinstance(part, PathLike):
         curves = read_score_folder(Path(part), rate, skip=[Path(labels.origin), Path(frames or "")])
     else:
         arrays = part if isinstance(part, Mapping) else {_ARRAY: part}

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jvad.evaluation.result import Evaluation
+from jvad.paths import PathLike
 from jvad.progress import note, warn
 from jvad.report.figures import write_curves
 from jvad.report.method_pictures import write_method_pictures
 from jvad.report.score_plots import labelled_plot, write_plots
 
 
-def draw_evaluations(
-    evaluations: Sequence[Evaluation], out: str | os.PathLike[str] | None = None
-) -> Path | None:
+def draw_evaluations(evaluations: Sequence[Evaluation], out: PathLike | None = None) -> Path | None:
     """Draw the ROC and precision-recall curves of all on one sheet, then each video's scores.
 
     The pictures go to `out`, or else to `evaluation/` in the first run. Another tool's folder is

@@ -1,10 +1,10 @@
 """Events and the report, from saved scores."""
 
-import os
 from collections.abc import Sequence
 
 from jvad.data.labels import Labels, read_labels
 from jvad.errors import require
+from jvad.paths import PathLike
 from jvad.progress import note
 from jvad.store.files import locked
 from jvad.store.run import Run
@@ -13,11 +13,11 @@ from jvad.video.source import Source
 
 
 def rethreshold(
-    run: Run | str | os.PathLike[str],
+    run: Run | PathLike,
     *,
     false_alarms_per_hour: float | None = None,
     report: bool = True,
-    labels: str | os.PathLike[str] | Labels | None = None,
+    labels: PathLike | Labels | None = None,
     annotate: bool = False,
     clips: int | None = None,
 ) -> Run:
@@ -37,7 +37,7 @@ def rethreshold(
 def publish(
     run: Run,
     report: bool,
-    labels: str | os.PathLike[str] | Labels | None,
+    labels: PathLike | Labels | None,
     annotate: bool,
     *,
     clips: int | None = None,

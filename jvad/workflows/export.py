@@ -12,11 +12,11 @@ import numpy as np
 from jvad.detectors import METHODS, detector_type
 from jvad.detectors.contract import Detector, ScoringFunction
 from jvad.errors import InputError, require
+from jvad.paths import PathLike
 from jvad.store.files import is_record, replacing, write_record
 from jvad.store.run import require_rate
 from jvad.video.chunks import Picture
 from jvad.video.region import Box
-from jvad.workflows.fit import PathLike
 from jvad.workflows.model import Model, View, load
 
 KIND, FORMAT = "jvad export", 1

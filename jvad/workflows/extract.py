@@ -1,6 +1,5 @@
 """Turning videos into clip features."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from jvad.detectors.extractors.config import ExtractorConfig
 from jvad.detectors.extractors.extractor import Extractor
 from jvad.detectors.extractors.files import extract_clips, is_extracted
 from jvad.errors import require
+from jvad.paths import PathLike
 from jvad.runtime import start_jax
 from jvad.store.files import locked
 from jvad.video.chunks import Clip
@@ -46,7 +46,7 @@ class _Settings:
 
 def extract(
     inputs: Inputs,
-    out: str | os.PathLike[str],
+    out: PathLike,
     *,
     extractor: str | None = None,
     settings: Mapping[str, Any] | None = None,

@@ -1,6 +1,5 @@
 """Fitting a method on footage."""
 
-import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,6 +17,7 @@ from jvad.detectors.contract import Detector, FitContext, MethodConfig, Supervis
 from jvad.detectors.footage import Footage
 from jvad.errors import require
 from jvad.events.calibration import calibrate
+from jvad.paths import PathLike
 from jvad.progress import note, warn
 from jvad.runtime import is_first_host, start_jax
 from jvad.store.files import locked
@@ -29,7 +29,6 @@ from jvad.workflows.model import Model, View
 from jvad.workflows.recording import recorded
 from jvad.workflows.selection import Time, readable, region_of, span_between
 
-PathLike = str | os.PathLike[str]
 _PLAN_STAMP = ".plan"
 
 

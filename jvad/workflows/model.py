@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +16,7 @@ from jvad.detectors.contract import Detector, MethodConfig
 from jvad.detectors.scoring import Scoring
 from jvad.errors import InputError, require
 from jvad.events.calibration import Calibration
+from jvad.paths import PathLike
 from jvad.store.model import Arrays, ModelRecord, ViewRecord, fingerprinted, read_model, write_model
 from jvad.video.chunks import Clip
 from jvad.video.region import Region
@@ -89,7 +89,7 @@ class Model:
         cameras = [view.camera for view in self.views if view.camera]
         return best_view(cameras, clip) if len(cameras) > 1 else 0
 
-    def save(self, out: str | PathLike[str], logs: Sequence[tuple[Path, str]] = ()) -> "Model":
+    def save(self, out: PathLike, logs: Sequence[tuple[Path, str]] = ()) -> "Model":
         write_model(Path(out).resolve(), self.record, self.arrays, logs)
         return replace(self, path=Path(out))
 
@@ -97,7 +97,7 @@ class Model:
         return f"<Model {self.method}, fitted on {self.record.footage_s:.0f} s of footage>"
 
 
-def load(path: str | PathLike[str]) -> Model:
+def load(path: PathLike) -> Model:
     """Open a model folder. No code in it is run."""
     record, arrays = read_model(Path(path))
     try:

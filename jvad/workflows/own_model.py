@@ -9,11 +9,12 @@ from jvad.data.labels import NORMAL, Labels, VideoLabels
 from jvad.detectors.contract import Supervision
 from jvad.detectors.footage import Footage
 from jvad.errors import InputError
+from jvad.paths import PathLike
 from jvad.progress import note, warn
 from jvad.video.chunks import Clip
 from jvad.video.region import Region
 from jvad.video.source import WHOLE, Source, Span, fingerprint_of
-from jvad.workflows.fit import PathLike, Recipe, fit_footage, label_facts, labels_of
+from jvad.workflows.fit import Recipe, fit_footage, label_facts, labels_of
 from jvad.workflows.model import Model, load
 from jvad.workflows.selection import readable
 

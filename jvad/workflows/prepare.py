@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from os import PathLike, fspath
+from os import fspath
 from pathlib import Path
 
 from data_builders import builder_class
@@ -10,6 +10,7 @@ from jvad import cache
 from jvad.data.labels import ANOMALOUS
 from jvad.data.manifest import FORMAT_VERSION, read_manifest
 from jvad.data.shards import PreparedVideo, prepared_videos
+from jvad.paths import PathLike
 from jvad.progress import warn
 from jvad.video.chunks import Clip, Picture
 from jvad.video.source import fingerprint_of
@@ -49,10 +50,10 @@ class Prepared:
 
 def prepare(
     dataset: str,
-    source: str | PathLike[str],
-    out: str | PathLike[str],
+    source: PathLike,
+    out: PathLike,
     *,
-    labels: str | PathLike[str] | None = None,
+    labels: PathLike | None = None,
     fps: float | None = None,
     height: int | None = None,
     grey: bool = False,

@@ -3,7 +3,7 @@
 import math
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from fractions import Fraction
 from itertools import dropwhile
@@ -15,7 +15,7 @@ from jvad.cache import cache_folder
 from jvad.data.inputs import Inputs
 from jvad.errors import require
 from jvad.phrases import clock
-from jvad.progress import bar, note
+from jvad.progress import Advance, bar, note
 from jvad.video.address import Address, is_stream
 from jvad.video.connections import LivePackets, connections
 from jvad.video.files import VideoFile
@@ -54,7 +54,7 @@ def recorded(inputs: Inputs, span: Span) -> Iterator[tuple[Inputs, Span]]:
 
 
 def _copy(
-    packets: LivePackets, path: Path, skip_s: float, most_s: float, advance: Callable[[float], None]
+    packets: LivePackets, path: Path, skip_s: float, most_s: float, advance: Advance
 ) -> float:
     """Copy the packets as they are, from a keyframe on. Returns the seconds copied."""
     first_s, start_s, copied_s = None, None, 0.0

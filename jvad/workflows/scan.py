@@ -12,6 +12,7 @@ from typing import Any
 from jvad.data.inputs import Inputs, find_sources
 from jvad.data.labels import Labels, read_labels
 from jvad.errors import require
+from jvad.paths import PathLike
 from jvad.phrases import counted
 from jvad.progress import note
 from jvad.runtime import start_jax
@@ -21,13 +22,12 @@ from jvad.store.run import Run, require_rate
 from jvad.video.chunks import Clip
 from jvad.video.region import Area
 from jvad.workflows.events import publish
-from jvad.workflows.fit import PathLike, Recipe, require_suited
+from jvad.workflows.fit import Recipe, require_suited
 from jvad.workflows.model import Model, load
 from jvad.workflows.own_model import OwnModel
 from jvad.workflows.scan_cluster import connected
 from jvad.workflows.scan_explanations import save_explanations
-from jvad.workflows.scan_pool import ScoreAll, score_all
-from jvad.workflows.scan_video import VideoScan, skipped
+from jvad.workflows.scan_video import ScoreAll, VideoScan, score_all, skipped
 from jvad.workflows.selection import Time, readable, region_of, span_between
 
 

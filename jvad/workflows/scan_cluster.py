@@ -18,8 +18,7 @@ from jvad.store.records import RECORD, VideoRecord
 from jvad.video.chunks import Clip
 from jvad.video.source import fingerprint_of
 from jvad.workflows.model import Model, assembled
-from jvad.workflows.scan_pool import ScoreAll
-from jvad.workflows.scan_video import VideoScan, skipped
+from jvad.workflows.scan_video import ScoreAll, VideoScan, skipped
 
 _CONNECT_S = 10
 _LOCKS = ".locks"

@@ -1,6 +1,6 @@
 """Scoring one video into a run folder: the task that threads and cluster workers share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,11 +9,13 @@ import numpy as np
 from jvad.camera.watch import Condition
 from jvad.detectors.scoring import Scoring
 from jvad.errors import InputError
+from jvad.progress import Advance, bar
 from jvad.store.files import write_record
 from jvad.store.layout import VideoFiles
 from jvad.store.records import VideoRecord
 from jvad.store.resuming import finished_video
 from jvad.store.writing import write_scores
+from jvad.threads import in_threads
 from jvad.video.chunks import Clip
 from jvad.video.source import Source, fingerprint_of
 from jvad.workflows.model import Model
@@ -35,7 +37,7 @@ class VideoScan:
         record = finished_video(VideoFiles(self.run, clip.name), self._fingerprint(clip))
         return record and replace(record, location=clip.source.location)
 
-    def __call__(self, clip: Clip, advance: Callable[[float], None]) -> VideoRecord:
+    def __call__(self, clip: Clip, advance: Advance) -> VideoRecord:
         """Score the clip. `advance` is told the seconds gone through."""
         files, source = VideoFiles(self.run, clip.name), clip.source
         try:
@@ -60,7 +62,7 @@ class VideoScan:
         return fingerprint_of(clip.fingerprint, self.model.record.fingerprint, self.all_maps)
 
     def _scored(
-        self, clip: Clip, files: VideoFiles, record: VideoRecord, advance: Callable[[float], None]
+        self, clip: Clip, files: VideoFiles, record: VideoRecord, advance: Advance
     ) -> VideoRecord:
         view = self.model.views[record.view]
         scoring = view.scoring(clip)
@@ -83,6 +85,15 @@ class VideoScan:
         )
 
 
+ScoreAll = Callable[[VideoScan, Sequence[Clip]], list[VideoRecord]]
+
+
+def score_all(task: VideoScan, clips: Sequence[Clip]) -> list[VideoRecord]:
+    """On this machine's cores."""
+    with bar("Scanning", sum(clip.duration_s for clip in clips)) as advance:
+        return in_threads(task, clips, advance)
+
+
 def skipped(source: Source, problem: str) -> VideoRecord:
     return VideoRecord(
         name=source.name, location=source.location, status="skipped", problem=problem
@@ -92,7 +103,7 @@ def skipped(source: Source, problem: str) -> VideoRecord:
 @dataclass
 class _Tally:
     reached_s: float
-    advance: Callable[[float], None]
+    advance: Advance
     elsewhere: int = 0  # frames that show another view
 
     def counting(self, scoring: Scoring) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:

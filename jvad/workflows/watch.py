@@ -9,6 +9,7 @@ import numpy as np
 
 from jvad.errors import InputError, require
 from jvad.events.rules import Levels
+from jvad.paths import PathLike
 from jvad.progress import note
 from jvad.runtime import start_jax
 from jvad.store.run import require_rate
@@ -21,7 +22,6 @@ from jvad.video.files import VideoFile
 from jvad.video.region import Area
 from jvad.video.source import WHOLE, Source
 from jvad.video.stills import ArrayVideo
-from jvad.workflows.fit import PathLike
 from jvad.workflows.model import Model, View, load
 from jvad.workflows.selection import Time, region_of, span_between
 from jvad.workflows.watch_session import Alert as Alert

@@ -1,7 +1,6 @@
 """Choosing the reader for a label file or folder."""
 
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 
 from jvad.data.labels import benchmarks
@@ -11,11 +10,12 @@ from jvad.data.labels.csv_file import read_csv_labels
 from jvad.data.labels.types import Labels, VideoLabels
 from jvad.data.tables import read_text
 from jvad.errors import InputError, require
+from jvad.paths import PathLike
 
 _SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
 
 
-def read_labels(path: str | PathLike[str] | Labels, split: str = "test") -> Labels:
+def read_labels(path: PathLike | Labels, split: str = "test") -> Labels:
     """Read a CSV, a benchmark's own label file or folder, or a prepared dataset's `split`.
 
     Labels that are already loaded are returned as they are.

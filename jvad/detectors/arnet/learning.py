@@ -1,6 +1,5 @@
 """Training AR-Net on bags of features. Needs no video library, so it runs on a bare GPU image."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -25,6 +24,7 @@ from jvad.nets.arnet import (
     top_clips,
     with_gradient,
 )
+from jvad.paths import PathLike
 from jvad.training import LoopConfig, Mode, Outcome, SeededBatches, Task, train
 
 Arrays = Mapping[str, np.ndarray]
@@ -75,7 +75,7 @@ def learn(
     training: LoopConfig,
     *,
     seed: int,
-    folder: str | os.PathLike[str] | None = None,
+    folder: PathLike | None = None,
 ) -> dict[str, np.ndarray]:
     """The arrays that `clip_logits` needs, from the last step."""
     bags = Bags(examples, config.pairs, config.max_clips, config.components)

@@ -1,9 +1,7 @@
 """Extracting into feature files. Finished work is kept, down to the clip."""
 
 import shutil
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -20,9 +18,9 @@ from jvad.data.features import (
 )
 from jvad.detectors.extractors.extractor import Extractor
 from jvad.errors import InputError, require
-from jvad.progress import bar
-from jvad.runtime import cores
+from jvad.progress import Advance, bar
 from jvad.store.files import replacing, write_record
+from jvad.threads import in_threads
 from jvad.video.chunks import Chunk, Clip, Timeline
 from jvad.video.source import fingerprint_of
 
@@ -57,27 +55,17 @@ def cached_features(extractor: Extractor, clips: Sequence[Clip]) -> list[Feature
 def extract_clips(extractor: Extractor, clips: dict[Path, Clip]) -> dict[str, str]:
     """Write each clip's feature file. Returns, by name, what is wrong with any that has none."""
     due = {path: clip for path, clip in clips.items() if not is_extracted(extractor, clip, path)}
-    problems, stopped = {}, threading.Event()
+    problems = {}
 
-    def report(seconds: float) -> None:
-        if stopped.is_set():
-            raise CancelledError
-        advance(seconds)
-
-    def extract(path: Path) -> None:
+    def extract(path: Path, advance: Advance) -> None:
         try:
-            _extract(extractor, due[path], path, report)
+            _extract(extractor, due[path], path, advance)
         except _Unreadable as error:
             problems[due[path].name] = str(error)
 
-    # One video keeps a CPU busy, but it takes several decoders to feed an accelerator.
-    pool = ThreadPoolExecutor(1 if extractor.on_cpu else min(cores(), _MOST_DECODERS))
     with bar("Extracting features", sum(clip.duration_s for clip in due.values())) as advance:
-        try:
-            list(pool.map(extract, due))
-        finally:
-            stopped.set()
-            pool.shutdown(cancel_futures=True)
+        # One video keeps a CPU busy, but it takes several decoders to feed an accelerator.
+        in_threads(extract, due, advance, 1 if extractor.on_cpu else _MOST_DECODERS)
     return problems
 
 
@@ -89,7 +77,7 @@ def _key(extractor: Extractor, clip: Clip) -> str:
     return fingerprint_of(clip.fingerprint, str(extractor.provenance))
 
 
-def _extract(extractor: Extractor, clip: Clip, path: Path, report: Callable[[float], None]) -> None:
+def _extract(extractor: Extractor, clip: Clip, path: Path, advance: Advance) -> None:
     journal = _Journal(path.with_name(f".{path.stem}.{_key(extractor, clip)}.partial"))
     timeline = Timeline()
     coverage = _Coverage(timeline, 1 / clip.source.info.fps)
@@ -98,7 +86,7 @@ def _extract(extractor: Extractor, clip: Clip, path: Path, report: Callable[[flo
         if chunk.data.size:
             journal.append(chunk.data.ravel())
         coverage.add(chunk)
-        report(chunk.times[0] - reached_s)
+        advance(chunk.times[0] - reached_s)
         reached_s = chunk.times[0]
     if not coverage.stretches:
         raise _Unreadable(f"{clip.source.location or clip.name}: no frame could be decoded.")

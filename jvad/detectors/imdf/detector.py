@@ -56,7 +56,7 @@ class Imdf(Detector[ImdfConfig]):
         )
         note(
             f"{labels.sum()} anomalous and {(~labels).sum()} normal cells. The cascade keeps "
-            f"{len(forest.levels)} of {len(growth.quality)} levels, with a {measure} on cells of "
+            f"{len(forest.levels)} of {len(growth.quality)} levels, and its {measure} on cells is "
             f"{growth.quality[len(forest.levels) - 1]:.3f}."
         )
         detector = cls(config, forest.to_arrays() | {"grid": np.array(grid)})

@@ -1,7 +1,6 @@
 """The cues' measures of the footage to learn from, one byte each."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import NamedTuple
 
@@ -13,8 +12,8 @@ from jax import Array
 from jvad.detectors.footage import Footage
 from jvad.detectors.scene.cues import measures
 from jvad.detectors.scene.fields import WINDOW, no_background, observe
-from jvad.progress import bar
-from jvad.runtime import cores
+from jvad.progress import Advance, bar
+from jvad.threads import in_threads
 from jvad.video.background import in_background
 from jvad.video.chunks import Clip, Picture
 from jvad.video.windows import blocks
@@ -52,7 +51,7 @@ def _encoded(values: Array) -> Array:
 
 
 def measure_footage(footage: Footage, picture: Picture) -> list[Stretch]:
-    def stretches_of(clip: Clip) -> list[Stretch]:
+    def stretches_of(clip: Clip, advance: Advance) -> list[Stretch]:
         found: list[list[Stretch]] = []
         for piece, fresh in _pieces(footage, clip, picture):
             found += [[]] * fresh
@@ -64,11 +63,7 @@ def measure_footage(footage: Footage, picture: Picture) -> list[Stretch]:
         ]
 
     with bar("Learning", footage.duration_s) as advance:
-        pool = ThreadPoolExecutor(min(cores(), 8))
-        try:
-            return [one for found in pool.map(stretches_of, footage.clips) for one in found]
-        finally:
-            pool.shutdown(cancel_futures=True)
+        return [one for found in in_threads(stretches_of, footage.clips, advance) for one in found]
 
 
 def _pieces(footage: Footage, clip: Clip, picture: Picture) -> Iterator[tuple[Stretch, bool]]:

@@ -1,6 +1,5 @@
 """Bench recipes: which method to run on which split of which data, and what was published."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -13,8 +12,9 @@ from natsort import natsorted
 from jvad.config import flattened, read_toml
 from jvad.data.names import some_of
 from jvad.errors import InputError, require
+from jvad.paths import PathLike, as_paths
 from jvad.workflows.bench.splits import Split
-from jvad.workflows.fit import PathLike, Recipe
+from jvad.workflows.fit import Recipe
 
 Table = TypeVar("Table")
 
@@ -79,7 +79,7 @@ class Row:
 def read_rows(recipes: PathLike | Sequence[PathLike]) -> list[Row]:
     """The rows of these files, and of the TOML files directly in these folders."""
     files = []
-    for path in map(Path, [recipes] if isinstance(recipes, str | os.PathLike) else recipes):
+    for path in as_paths(recipes):
         found = natsorted(path.glob("*.toml")) if path.is_dir() else [path]
         require(path.exists(), f"{path}: there is no such recipe or folder.")
         require(found, f"{path}: there are no .toml recipes in this folder.")

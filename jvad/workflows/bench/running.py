@@ -1,6 +1,5 @@
 """Running the rows of some recipes, and keeping the table up to date."""
 
-import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +12,7 @@ import msgspec
 
 from jvad.config import as_settings, flattened
 from jvad.errors import InputError, JvadError, require
+from jvad.paths import PathLike, as_paths
 from jvad.progress import warn
 from jvad.store.files import locked, replacing, require_ours, write_record
 from jvad.video.source import fingerprint_of
@@ -21,7 +21,6 @@ from jvad.workflows.bench.recipes import Row, read_rows, require_matches
 from jvad.workflows.bench.results import KIND, RECORD, Results, RowResult, Summary
 from jvad.workflows.bench.splits import Dataset, Split
 from jvad.workflows.bench.table import as_markdown
-from jvad.workflows.fit import PathLike
 
 TABLE = "results.md"
 
@@ -53,7 +52,7 @@ def bench(
     has its `problem` noted, and the others go on.
     """
     folder = Path(out)
-    roots = [Path(root) for root in ([data] if isinstance(data, str | os.PathLike) else data)]
+    roots = as_paths(data)
     for root in roots:
         require(root.is_dir(), f"{root}: there is no such folder. --data holds the datasets.")
     require_ours(folder, RECORD, KIND)
