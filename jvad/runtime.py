@@ -17,7 +17,7 @@ def start_jax() -> None:
     if not jax.config.values["jax_compilation_cache_dir"]:
         jax.config.update("jax_compilation_cache_dir", str(cache_folder("compiled")))
         jax.config.update("jax_compilation_cache_max_size", _COMPILED_BYTES)
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     if os.environ.get("JVAD_COORDINATOR"):
         from jvad.training.cluster import join_cluster
 

@@ -1,5 +1,6 @@
 """The `jvad` command."""
 
+import gc
 import os
 from typing import Annotated
 
@@ -51,6 +52,8 @@ def main() -> None:
     # NumPy's matrix threads spin while they wait, and slow the decoder and XLA down.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # so do OpenCV's, on pictures this small
+    # Importing and tracing make a million objects that stay, and each collection walks them all.
+    gc.set_threshold(100_000)
     try:
         app()
     except JvadError as error:
@@ -64,3 +67,5 @@ def main() -> None:
             stderr=True,
         )
         raise SystemExit(1) from None
+    finally:
+        gc.freeze()  # or the interpreter walks them several times more as it exits

@@ -25,7 +25,9 @@ RATE_TOLERANCE = 0.9
 """Frames this share of the least interval apart still pass, since timestamps jitter."""
 
 _REORDER_S = 1.0  # a frame is stored at most this far from where it is shown
-_MAX_THREADS = 8  # each holds pictures of its own
+# More than a small machine's cores, so that there is work queued while we scale a picture. Each
+# holds pictures of its own.
+_THREADS = 8
 _EMPTY_BYTES = 16  # a packet this small may only say that the picture stays as it is
 _LEAST_STEP_S = 1e-3
 
@@ -63,7 +65,7 @@ class Decoder:
         self._codec = codec = packets.stream.codec_context
         codec.options = {"max_pixels": str(MAX_PIXELS)}
         codec.thread_type = "AUTO" if threads else "SLICE"
-        codec.thread_count = min(cores() + (cores() > 1), _MAX_THREADS)
+        codec.thread_count = _THREADS if cores() > 1 else 1
         self._lag = codec.thread_count - 1 if threads else 0  # packets by which errors come late
         self.size = (0, 0)  # of the first picture, once that is out
 

@@ -6,6 +6,7 @@ JAX does. Each step is compiled alone: fused together, XLA recomputes a level fo
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jvad.detectors.scene.grid import blurred, doubled, gradients, halved
@@ -14,10 +15,15 @@ LEVELS = 4
 _DAMPING = 8.0  # in squared grey levels a pixel: fainter texture says little about motion
 
 
-@jax.jit
-def pyramid(pictures: Array) -> list[Array]:
+def pyramid(pictures: np.ndarray) -> list[Array]:
     """uint8 [time, height, width] as floats [height, width, time], and each half of that."""
-    levels = [pictures.transpose(1, 2, 0).astype(jnp.float32)]
+    # XLA would fuse the transposition into each level, and take six times as long.
+    return _halvings(np.ascontiguousarray(pictures.transpose(1, 2, 0)))
+
+
+@jax.jit
+def _halvings(pictures: Array) -> list[Array]:
+    levels = [pictures.astype(jnp.float32)]
     for _ in range(LEVELS - 1):
         levels.append(halved(levels[-1]))
     return levels
