@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax.typing import DTypeLike
 from jaxtyping import Array
 
-from jvad.nets.resnet_layers import Features
+from jvad.nets.convolution import Features
 
 _REDUCTION = 16
 _WINDOW = 7

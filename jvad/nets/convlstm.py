@@ -13,7 +13,8 @@ import jax.numpy as jnp
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
-from jvad.nets.convlstm_convolutions import Pictures, convolve, convolve_transposed, on_cpu
+from jvad.nets.convlstm_convolutions import convolve, convolve_transposed, on_cpu
+from jvad.nets.convolution import Features
 
 SHRINK = 8  # of each side, from the picture to the cells
 
@@ -31,7 +32,7 @@ class Resample(nn.Module):
     start_variance: float = 1.0  # of the kernel, as a share of Glorot's
 
     @nn.compact
-    def __call__(self, pictures: Pictures) -> Pictures:
+    def __call__(self, pictures: Features) -> Features:
         channels = (pictures.shape[-1], self.features)
         shape = (self.size, self.size, *(channels[::-1] if self.transposed else channels))
         start = nn.initializers.variance_scaling(self.start_variance, "fan_avg", "uniform")
@@ -58,14 +59,14 @@ class Cell(nn.Module):
         self.state_kernel = self.param("state_kernel", start, (3, 3, self.features, gates))
         self.bias = self.param("bias", _open_forget_gate, (gates,))
 
-    def drive(self, pictures: Pictures) -> Pictures:
+    def drive(self, pictures: Features) -> Features:
         return convolve(pictures, self.input_kernel.astype(pictures.dtype))
 
-    def __call__(self, drives: list[Pictures]) -> Pictures:
+    def __call__(self, drives: list[Features]) -> Features:
         """From each time's drive to the outputs of all times, joined on the first axis."""
         kernel, bias = (x.astype(drives[0].dtype) for x in (self.state_kernel, self.bias))
-        outputs: list[Pictures] = []
-        memory: Pictures | float = 0.0
+        outputs: list[Features] = []
+        memory: Features | float = 0.0
         # Unrolled: inside `scan`, XLA's CPU convolutions lose their fast path.
         for drive in drives:
             # The first state is zero, and needs no convolution.
@@ -132,19 +133,19 @@ class Autoencoder(nn.Module):
         )
         return in_turn(self, None, groups)[1]
 
-    def _encode(self, frames: Frames, training: bool) -> Pictures:
+    def _encode(self, frames: Frames, training: bool) -> Features:
         pictures = frames[..., None].astype(self.dtype)
         for layer, norm in zip(self.shrink, self.norms[:2], strict=True):
             pictures = nn.relu(norm(layer(pictures), not training))
         return self.cells[0].drive(pictures)
 
-    def _recur(self, drives: list[Pictures]) -> Float[Array, "time window height width channel"]:
+    def _recur(self, drives: list[Features]) -> Float[Array, "time window height width channel"]:
         pictures = self.cells[0](drives)
         for cell in self.cells[1:]:
             pictures = cell(jnp.split(cell.drive(pictures), len(drives)))
         return pictures.reshape(len(drives), -1, *pictures.shape[1:])[self.warm_up_steps :]
 
-    def _decode(self, pictures: Pictures, training: bool) -> Frames:
+    def _decode(self, pictures: Features, training: bool) -> Frames:
         pictures = nn.relu(self.norms[2](self.enlarge[0](pictures), not training))
         return self.enlarge[1](pictures)[..., 0].astype(jnp.float32)
 

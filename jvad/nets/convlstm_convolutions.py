@@ -2,59 +2,57 @@
 
 Each form computes the same function of the same kernel. Two facts shape them:
 
-- XLA's CPU backend is near the arithmetic limit only for a forward convolution of stride 1. Its
-  kernel gradient is 4 to 8 times slower, and so is any transposed convolution.
+- XLA's CPU backend is near the arithmetic limit only for a convolution of stride 1. A transposed
+  one is 4 to 8 times slower.
 - No backend is fast on a picture of one channel.
 
 A convolution of stride s is a sum of stride-1 convolutions, one for each of the s x s phases of the
 pixel grid, each with its own share of the kernel's taps.
 """
 
-from functools import partial
 from itertools import product
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
 
-Pictures = Float[Array, "picture height width channel"]
-Kernel = Float[Array, "row column input output"]
-Padding = tuple[tuple[int, int], tuple[int, int]]
+from jvad.nets import convolution
+from jvad.nets.convolution import LAYOUT, Features, Kernel, Padding, adjoint, centred
 
-_LAYOUT = ("NHWC", "HWIO", "NHWC")
 _FEW_CHANNELS = 16  # up to here, one wide product with some zeros beats many narrow ones
 
 
-def convolve(pictures: Pictures, kernel: Kernel, stride: int = 1) -> Pictures:
+def convolve(pictures: Features, kernel: Kernel, stride: int = 1) -> Features:
     """As `lax.conv` with SAME padding, for sides that the stride divides."""
     if stride == 1:
-        return _unit_stride(pictures, kernel, ((len(kernel) // 2,) * 2,) * 2)
+        return convolution.convolve(pictures, kernel, centred(kernel))
     if pictures.shape[-1] <= _FEW_CHANNELS:
         folded, padding = _fold_kernel(kernel, stride)
-        return _unit_stride(_space_to_depth(pictures, stride), folded, padding)
+        return convolution.convolve(_space_to_depth(pictures, stride), folded, padding)
     if not on_cpu():
         return jax.lax.conv_general_dilated(
-            pictures, kernel, (stride, stride), "SAME", dimension_numbers=_LAYOUT
+            pictures, kernel, (stride, stride), "SAME", dimension_numbers=LAYOUT
         )
     count, height, width, channels = pictures.shape
     grid = pictures.reshape(count, height // stride, stride, width // stride, stride, channels)
     phases = [phase for row in jnp.unstack(grid, axis=2) for phase in jnp.unstack(row, axis=3)]
     pairs = zip(phases, _phase_kernels(kernel, stride), strict=True)
-    first, *others = (_unit_stride(phase, *taps) for phase, taps in pairs)
+    first, *others = (convolution.convolve(phase, *taps) for phase, taps in pairs)
     return sum(others, first)
 
 
-def convolve_transposed(pictures: Pictures, kernel: Kernel, stride: int) -> Pictures:
+def convolve_transposed(pictures: Features, kernel: Kernel, stride: int) -> Features:
     """The adjoint of `convolve`: it enlarges, from the kernel's last axis to the one before."""
     if kernel.shape[2] <= _FEW_CHANNELS:
         return _depth_to_space(
-            _unit_stride(pictures, *_adjoint(*_fold_kernel(kernel, stride))), stride
+            convolution.convolve(pictures, *adjoint(*_fold_kernel(kernel, stride))), stride
         )
     if not on_cpu():
         return jax.lax.conv_transpose(
-            pictures, kernel, (stride, stride), "SAME", None, _LAYOUT, transpose_kernel=True
+            pictures, kernel, (stride, stride), "SAME", None, LAYOUT, transpose_kernel=True
         )
-    phases = [_unit_stride(pictures, *_adjoint(*taps)) for taps in _phase_kernels(kernel, stride)]
+    phases = [
+        convolution.convolve(pictures, *adjoint(*taps)) for taps in _phase_kernels(kernel, stride)
+    ]
     return _depth_to_space(jnp.concatenate(phases, axis=-1), stride)
 
 
@@ -94,73 +92,13 @@ def _phase_kernels(kernel: Kernel, stride: int) -> list[tuple[Kernel, Padding]]:
     ]
 
 
-def _space_to_depth(pictures: Pictures, stride: int) -> Pictures:
+def _space_to_depth(pictures: Features, stride: int) -> Features:
     count, height, width, channels = pictures.shape
     grid = pictures.reshape(count, height // stride, stride, width // stride, stride, channels)
     return grid.swapaxes(2, 3).reshape(count, height // stride, width // stride, -1)
 
 
-def _depth_to_space(pictures: Pictures, stride: int) -> Pictures:
+def _depth_to_space(pictures: Features, stride: int) -> Features:
     count, height, width, _ = pictures.shape
     grid = pictures.reshape(count, height, width, stride, stride, -1)
     return grid.swapaxes(2, 3).reshape(count, height * stride, width * stride, -1)
-
-
-def _adjoint(kernel: Kernel, padding: Padding) -> tuple[Kernel, Padding]:
-    (top, bottom), (left, right) = padding
-    return kernel[::-1, ::-1].swapaxes(2, 3), ((bottom, top), (right, left))
-
-
-def _unit_stride(pictures: Pictures, kernel: Kernel, padding: Padding) -> Pictures:
-    return (_with_own_gradient if on_cpu() else _plain)(pictures, kernel, padding)
-
-
-def _plain(pictures: Pictures, kernel: Kernel, padding: Padding) -> Pictures:
-    return jax.lax.conv_general_dilated(
-        pictures, kernel, (1, 1), padding, dimension_numbers=_LAYOUT
-    )
-
-
-@partial(jax.custom_vjp, nondiff_argnums=(2,))
-def _with_own_gradient(pictures: Pictures, kernel: Kernel, padding: Padding) -> Pictures:
-    return _plain(pictures, kernel, padding)
-
-
-def _forward(
-    pictures: Pictures, kernel: Kernel, padding: Padding
-) -> tuple[Pictures, tuple[Pictures, Kernel]]:
-    return _plain(pictures, kernel, padding), (pictures, kernel)
-
-
-def _backward(
-    padding: Padding, saved: tuple[Pictures, Kernel], gradient: Pictures
-) -> tuple[Pictures, Kernel]:
-    pictures, kernel = saved
-    adjoint, adjoint_padding = _adjoint(kernel, padding)
-    # Shifting is copying, so shift the side with fewer channels.
-    if pictures.shape[-1] <= gradient.shape[-1]:
-        of_kernel = _correlate(pictures, gradient, padding)
-    else:
-        of_kernel, _ = _adjoint(_correlate(gradient, pictures, adjoint_padding), padding)
-    return _plain(gradient, adjoint, adjoint_padding), of_kernel
-
-
-_with_own_gradient.defvjp(_forward, _backward)
-
-
-def _correlate(moved: Pictures, still: Pictures, padding: Padding) -> Kernel:
-    """A kernel's gradient as matrix products, one for each tap.
-
-    A loop compiles sooner than its unrolled form, and holds only one shifted copy at a time.
-    """
-    channels = moved.shape[-1]
-    rows, columns = (before + 1 + after for before, after in padding)
-    padded = jnp.pad(moved, ((0, 0), *padding, (0, 0)))
-    flat = still.reshape(-1, still.shape[-1])
-
-    def tap(corner: Array) -> Array:
-        shifted = jax.lax.dynamic_slice(padded, (0, corner[0], corner[1], 0), moved.shape)
-        return shifted.reshape(-1, channels).T @ flat
-
-    corners = jnp.array(list(product(range(rows), range(columns))))
-    return jax.lax.map(tap, corners).reshape(rows, columns, channels, -1)

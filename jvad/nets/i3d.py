@@ -91,19 +91,29 @@ def _layer(x: Volume, kernel: Array, bias: Array, stride: int = 1) -> Volume:
 
 
 def convolve_by_frame(x: Volume, kernel: Array, stride: int) -> Volume:
-    """A 3D convolution as a 2D one over stacked frames, which XLA runs far faster on a CPU."""
-    window, (padding,) = len(kernel), _same_padding(x.shape[1:2], len(kernel), stride)
+    """A 3D convolution as 2D ones, which XLA runs far faster on a CPU."""
+    clips, time, height, width, channels = x.shape
+    window, (padding,) = len(kernel), _same_padding((time,), len(kernel), stride)
     x = jnp.pad(x, [(0, 0), padding, (0, 0), (0, 0), (0, 0)])
-    starts = x.shape[1] - window + 1
-    stacked = jnp.concatenate([x[:, t : t + starts : stride] for t in range(window)], axis=-1)
-    flat = jax.lax.conv_general_dilated(
-        stacked.reshape(-1, *stacked.shape[2:]),
-        jnp.concatenate(list(kernel), axis=2),
-        (stride, stride),
-        "SAME",
-        dimension_numbers=("NHWC", "HWIO", "NHWC"),
-    )
-    return flat.reshape(len(x), -1, *flat.shape[1:])
+
+    def flat(frames: Volume, taps: Array) -> Volume:
+        pictures, layout = frames.reshape(-1, *frames.shape[2:]), ("NHWC", "HWIO", "NHWC")
+        result = jax.lax.conv_general_dilated(
+            pictures, taps, (stride, stride), "SAME", dimension_numbers=layout
+        )
+        return result.reshape(clips, -1, *result.shape[1:])
+
+    if (window, stride, time % 2) == (3, 1, 0):
+        # Winograd's F(2, 3) along time: two frames from four products, and not six.
+        (a, b, c, d), (first, middle, last) = (x[:, t : t + time : 2] for t in range(4)), kernel
+        common = flat(b + c, (first + middle + last) / 2)
+        differing = flat(c - b, (first - middle + last) / 2)
+        pair = flat(a - c, first) + common + differing, common - differing - flat(b - d, last)
+        return jnp.stack(pair, axis=2).reshape(clips, time, height, width, -1)
+    in_depth = jnp.moveaxis(x, 1, 3).reshape(clips, height, width, -1)
+    starts = range(0, x.shape[1] - window + 1, stride)
+    stacked = [in_depth[..., t * channels : (t + window) * channels] for t in starts]
+    return flat(jnp.stack(stacked, axis=1), jnp.concatenate(list(kernel), axis=2))
 
 
 def convolve_in_blocks(x: Volume, kernel: Array, stride: int) -> Volume:

@@ -12,7 +12,8 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Shaped
 
 from jvad.nets.cbam import CBAM
-from jvad.nets.resnet_layers import Convolution, Features, max_pool
+from jvad.nets.convolution import Features
+from jvad.nets.resnet_layers import Convolution, max_pool
 
 # Depth 6 has no published weights. It is for quick trials from random ones.
 BLOCKS_PER_STAGE = {6: (1, 1), 18: (2, 2, 2, 2), 50: (3, 4, 6, 3), 101: (3, 4, 23, 3)}

@@ -7,8 +7,9 @@ import pytest
 
 from jvad.detectors.pretrained import load_tensors
 from jvad.errors import InputError
+from jvad.nets.convolution import convolve
 from jvad.nets.resnet import ResNet, feature_width, normalize_rgb
-from jvad.nets.resnet_layers import convolve, max_pool
+from jvad.nets.resnet_layers import max_pool
 from jvad.nets.resnet_weights import HUB_NAMES, import_resnet
 from jvad.nets.tsn import RGB, NetworkConfig
 from jvad.nets.tsn_weights import initial_variables
@@ -38,7 +39,7 @@ def value_and_gradients(function, *arguments):
 def test_convolution_has_the_gradients_of_flax(window, stride, rows, columns):
     layer = nn.Conv(4, (window, window), stride, window // 2, use_bias=False)
     arguments = noise(6, rows, columns, 3), noise(window, window, 3, 4)
-    ours = value_and_gradients(lambda x, k: convolve(x, k, stride), *arguments)
+    ours = value_and_gradients(lambda x, k: convolve(x, k, centred(k), stride), *arguments)
     flax = value_and_gradients(lambda x, k: layer.apply({"params": {"kernel": k}}, x), *arguments)
     for found, expected in zip(ours, flax, strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-3)
