@@ -28,7 +28,7 @@ from jvad.estimators.balanced import new_tree
 from jvad.estimators.deep_forest import fit_deep_forest
 from jvad.estimators.svm import OneClassSvm, fit_svm
 from jvad.evaluation.curves import auc
-from jvad.runtime import cores
+from jvad.threads import cores
 from jvad.video.chunks import Clip
 
 

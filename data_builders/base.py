@@ -30,7 +30,7 @@ class VideoBuilder(tfds.core.ShardBasedBuilder):
     citation: ClassVar[str] = ""
     homepage: ClassVar[str | None] = None
     grey: ClassVar[bool] = False  # the source has no colour to keep
-    compression: ClassVar[str] = "zstd:1"  # level 3 takes twice as long to save a twelfth more
+    compression: ClassVar[str] = "zstd:-1"  # level 1 takes longer to save a twentieth more
 
     def __init__(
         self,

@@ -20,7 +20,7 @@ from data_builders.packing import Packer
 from jvad.data.manifest import StoredVideo
 from jvad.data.records import record_features
 from jvad.progress import Advance, bar, warn
-from jvad.runtime import cores
+from jvad.threads import cores
 
 _SHARD_BYTES = 32 << 20
 _MAX_SHARDS = 128  # a reader keeps each one open

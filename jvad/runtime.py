@@ -31,8 +31,3 @@ def is_first_host() -> bool:
     import jax
 
     return jax.process_index() == 0
-
-
-def cores() -> int:
-    """The processor cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

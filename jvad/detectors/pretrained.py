@@ -4,11 +4,13 @@ A model is downloaded once. After that it is read from the hub's cache with no n
 """
 
 import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load_file
+from safetensors import SafetensorError, safe_open
 
 from jvad.errors import InputError, require
 from jvad.progress import note
@@ -17,15 +19,45 @@ WEIGHTS_FILE = "model.safetensors"
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
-def load_tensors(source: str, *, setting: str) -> dict[str, np.ndarray]:
+class _Checkpoint(Mapping[str, np.ndarray]):
+    """Reads each tensor when it is asked for: a third of X-CLIP's file is never used."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with self._opened() as file:
+            self._names = dict.fromkeys(file.keys())
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self._names:
+            raise KeyError(name)
+        with self._opened() as file:
+            return file.get_tensor(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        """Afresh each time, since what has been read of an open file counts as our memory."""
+        try:
+            with safe_open(self._path, "numpy") as file:
+                yield file
+        except (SafetensorError, OSError, TypeError) as error:
+            raise InputError(
+                f"{self._path}: cannot be read as safetensors ({error}). "
+                "Download or convert it again."
+            ) from error
+
+
+def load_tensors(source: str, *, setting: str) -> Mapping[str, np.ndarray]:
     """The tensors of a checkpoint, by name. See `locate_weights` for the arguments."""
-    path = locate_weights(source, setting=setting)
-    try:
-        return load_file(path)
-    except (SafetensorError, OSError, TypeError) as error:
-        raise InputError(
-            f"{path}: cannot be read as safetensors ({error}). Download or convert it again."
-        ) from error
+    return _Checkpoint(locate_weights(source, setting=setting))
 
 
 def locate_weights(source: str, *, setting: str) -> Path:

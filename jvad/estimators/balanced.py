@@ -4,7 +4,6 @@ This is the remedy of Yang, Li and Hu for rare anomalies. No tree is swamped by 
 between them the trees still see most of those.
 """
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -14,6 +13,7 @@ from jaxtyping import Bool, Int, UInt8
 
 from jvad.errors import require
 from jvad.estimators.forest import Forest
+from jvad.threads import cores
 
 TreeKind = Literal["random", "completely_random"]
 TREE_KINDS: tuple[TreeKind, ...] = ("random", "completely_random")
@@ -103,5 +103,5 @@ def grow_forest(
             tree.fit(features[rows].astype(np.float32), labels, check_input=False)
         return Forest.from_sklearn(tree.tree_)
 
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
+    with ThreadPoolExecutor(cores()) as threads:
         return Forest.joined(list(threads.map(grow_tree, rng.spawn(config.trees))))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
+import jax
 import numpy as np
 from flax import traverse_util
 
@@ -68,7 +69,8 @@ def fill_variables(
             missing.append(name)
         else:
             taken.add(name)
-            value = np.array(convert(path, np.asarray(tensors[name])), wanted.dtype, order="C")
+            value = convert(path, np.asarray(tensors[name])).astype(wanted.dtype, copy=False)
+            value = np.asarray(jax.device_put(value))  # which transposes far quicker than NumPy
             if value.shape != wanted.shape:
                 misshapen.append(f"{name} is {value.shape} for {wanted.shape}")
             elif not np.isfinite(value).all():

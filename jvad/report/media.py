@@ -1,6 +1,5 @@
 """Which events get pictures and a clip, and the files in `clips/` that hold them."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -16,6 +15,7 @@ from jvad.events.finding import Event
 from jvad.progress import bar, warn
 from jvad.report.shots import ClipShot, Shot, StillShot, footage, median_shots, take, write_picture
 from jvad.store.run import Run
+from jvad.threads import cores
 from jvad.video.source import Source, Span, fingerprint_of
 
 FOLDER = "clips"
@@ -71,7 +71,7 @@ def write_media(
 
     media: dict[Event, Media] = {}
     renewable = True
-    workers = min(os.cpu_count() or 1, 4)
+    workers = min(cores(), 4)
     with bar("Cutting clips", len(by_video)) as advance, ThreadPoolExecutor(workers) as pool:
         for made, has_footage in pool.map(one_video, by_video):
             media |= made

@@ -15,6 +15,7 @@ from jvad.video.source import WHOLE, Gap, Render, Source, Span, fingerprint_of, 
 CHUNK_FRAMES = 32
 IGNORED_GREY = 128
 _SAME_GAP_S = 0.5  # gaps closer than this are listed as one
+_CROP_SPARE = 1.5  # a crop is drawn at least this much larger than needed; full size is slow
 
 
 @dataclass(frozen=True)
@@ -131,16 +132,23 @@ class Clip:
         if self.region.crop == WHOLE_PICTURE or not self.source.has_pictures:
             pixels = render(picture.width, picture.height, picture.colour)
         else:
-            # Drawn at source size and cut there, so that no pixel outside the crop bleeds in.
-            info = self.source.info
-            x, y, w, h = self.region.to_source(np.array(WHOLE_PICTURE), info.width, info.height)
-            whole = render(info.width, info.height, picture.colour)
-            crop = whole[int(y) : int(y + max(h, 1)), int(x) : int(x + max(w, 1))]
-            pixels = resized(crop, picture.width, picture.height, picture.colour)
+            pixels = self._draw_crop(render, picture)
         if ignored is not None and self.source.has_pictures:
             pixels = pixels.copy()
             pixels[ignored] = IGNORED_GREY
         return pixels
+
+    def _draw_crop(self, render: Render, picture: Picture) -> np.ndarray:
+        """Cut from a larger drawing, inside the crop's edges, so that nothing outside bleeds in."""
+        info = self.source.info
+        x, y, w, h = self.region.to_source(np.array(WHOLE_PICTURE), info.width, info.height)
+        left, top, right, bottom = int(x), int(y), int(x + max(w, 1)), int(y + max(h, 1))
+        shrink = max(int(min(w / picture.width, h / picture.height) / _CROP_SPARE), 1)
+        width, height = info.width // shrink, info.height // shrink
+        rows = slice(-(-top * height // info.height), bottom * height // info.height)
+        columns = slice(-(-left * width // info.width), right * width // info.width)
+        crop = render(width, height, picture.colour)[rows, columns]
+        return resized(crop, picture.width, picture.height, picture.colour)
 
 
 def _stacked(rows: list[tuple[np.ndarray, int, float]], fresh: bool) -> Chunk:

@@ -16,7 +16,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from jvad.errors import InputError
-from jvad.runtime import cores
+from jvad.threads import cores
 from jvad.video.damage import Damage
 from jvad.video.packets import Packets
 from jvad.video.source import MAX_PIXELS, Frame, Gap, Span

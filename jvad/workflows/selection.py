@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from jvad.errors import InputError, require
 from jvad.progress import bar
-from jvad.runtime import cores
+from jvad.threads import cores
 from jvad.video.region import Area, Region
 from jvad.video.source import Source, Span
 

@@ -105,6 +105,20 @@ def test_a_crop_in_any_form_and_an_ignored_place(tmp_path, crop):
     assert region.to_source(np.array([0, 0, 0.5, 1]), 64, 48).tolist() == [16, 12, 16, 24]
 
 
+@pytest.mark.parametrize("colour", [False, True])
+def test_nothing_bleeds_into_a_crop_of_a_large_picture(tmp_path, colour):
+    picture = np.full((480, 640, 3), 255, np.uint8)
+    picture[37:437, 51:601] = 0
+    picture[237:437, 51:326] = 100
+    with av.open(path := tmp_path / "large.mkv", "w") as container:
+        stream = container.add_stream("ffv1", 25, width=640, height=480, pix_fmt="yuv420p")
+        container.mux(stream.encode(av.VideoFrame.from_ndarray(picture)) + stream.encode())
+    clip = Clip(VideoFile("v", path), region=Region.parse("51,37,550,400", [], 640, 480))
+    (drawn,) = next(clip.chunks(Picture(64, 48, colour))).data
+    assert max(drawn[:23].max(), drawn[:, 33:].max()) <= 2
+    np.testing.assert_allclose(drawn[25:, :31], 100, atol=3)
+
+
 @pytest.mark.parametrize("area", ["0,0,65,48", "-1,0,5,5", "1,2,3", "nan,0,5,5", "gone.png"])
 def test_a_bad_area_is_refused(area):
     with pytest.raises(InputError, match="rectangle"):

@@ -106,6 +106,9 @@ def _initial_params(config: AmdnConfig, seed: int) -> dict[Stream, Params]:
         key = jax.random.fold_in(key, STREAMS.index(stream))
         return dict(net.init(key, jnp.zeros((1, net.input_width)))["params"])
 
-    return jax.jit(lambda key: {each: of(each, key) for each in config.streams})(
-        jax.random.key(seed)
-    )
+    def of_all(key: Array) -> dict[Stream, Params]:
+        return {stream: of(stream, key) for stream in config.streams}
+
+    # It runs once, and optimising it takes seconds.
+    options = {"xla_backend_optimization_level": 0}
+    return jax.jit(of_all, compiler_options=options)(jax.random.key(seed))

@@ -11,14 +11,18 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from filelock import FileLock
 
+from jvad.cache import cache_folder
 from jvad.data.features import CLIP_FRAMES, Provenance
 from jvad.detectors.extractors.config import RANDOM_WEIGHTS, ExtractorConfig
 from jvad.detectors.extractors.encoders import streams_of
 from jvad.progress import warn
+from jvad.store.files import replacing
 from jvad.training import compute_dtype
 from jvad.video.background import in_background
 from jvad.video.chunks import Chunk, Picture
+from jvad.video.source import fingerprint_of
 from jvad.video.windows import Block, Window, blocks
 
 # One picture more than a clip, for the flow of its last frame.
@@ -92,10 +96,19 @@ def _clips(chunks: Iterable[Chunk]) -> Iterator[Block]:
 
 
 def _digest(paths: list[Path | None]) -> str:
-    digests = []
-    for path in filter(None, paths):
-        with path.open("rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    digests = [_file_digest(path) for path in paths if path]
     if len(digests) > 1:
         return hashlib.sha256("".join(digests).encode()).hexdigest()
     return digests[0] if digests else RANDOM_WEIGHTS
+
+
+def _file_digest(path: Path) -> str:
+    """Remembered until the file changes, since hashing it takes longer than loading it."""
+    stat = path.stat()
+    stamp = fingerprint_of(path.resolve(), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+    remembered = cache_folder("digests") / stamp
+    with FileLock(remembered.with_suffix(".lock")):
+        if not remembered.exists():
+            with path.open("rb") as file, replacing(remembered) as out:
+                out.write(hashlib.file_digest(file, "sha256").hexdigest())
+    return remembered.read_text()

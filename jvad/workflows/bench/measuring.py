@@ -11,9 +11,10 @@ from typing import Any
 from jvad.data.names import some_of
 from jvad.errors import require
 from jvad.progress import note
-from jvad.runtime import cores, start_jax
+from jvad.runtime import start_jax
 from jvad.store.files import read_record, write_record
 from jvad.store.run import Run
+from jvad.threads import cores
 from jvad.workflows.bench.recipes import Row
 from jvad.workflows.bench.splits import Dataset, Trial
 from jvad.workflows.evaluate import evaluate
