@@ -7,7 +7,7 @@ import pytest
 
 from jvad.detectors.pretrained import load_tensors
 from jvad.errors import InputError
-from jvad.nets.convolution import convolve
+from jvad.nets.convolution import centred, convolve
 from jvad.nets.resnet import ResNet, feature_width, normalize_rgb
 from jvad.nets.resnet_layers import max_pool
 from jvad.nets.resnet_weights import HUB_NAMES, import_resnet
