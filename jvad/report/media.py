@@ -14,11 +14,11 @@ from jvad.errors import InputError
 from jvad.events.finding import Event
 from jvad.progress import bar, warn
 from jvad.report.shots import ClipShot, Shot, StillShot, footage, median_shots, take, write_picture
+from jvad.store.layout import CLIPS, VideoFiles
 from jvad.store.run import Run
 from jvad.threads import cores
 from jvad.video.source import Source, Span, fingerprint_of
 
-FOLDER = "clips"
 _LONGEST_CLIP_S = 10.0
 _LEAD_S = 1.5  # a clip starts this long before its event, and ends this long after
 _USUAL_PERIOD_S = 900.0  # light changes, so an event is compared with its own quarter of an hour
@@ -78,7 +78,7 @@ def write_media(
             renewable &= has_footage
             advance(1)
     if renewable:  # otherwise an old clip may be the only copy left
-        _remove_unused(run.path / FOLDER, media)
+        _remove_unused(run.path / CLIPS, media)
     return media
 
 
@@ -133,11 +133,10 @@ class _Plan:
         return self._rows[times.searchsorted(start_s) : times.searchsorted(end_s + 1e-6)]
 
     def _file(self, what: str, suffix: str, *facts: object) -> tuple[str, Path]:
-        """A name that is safe in a URL and on any disk, and its path."""
+        """Its name in the page, and its path."""
         video = self._video
-        stem = re.sub(r"[^A-Za-z0-9]+", "-", video.name)[-60:].strip("-") or "video"
         digest = fingerprint_of(video.name, video.footage, *facts)[:8]
-        name = f"{FOLDER}/{stem}_{what}_{digest}{suffix}"
+        name = f"{VideoFiles(self._run.path, video.name).clip_prefix}{what}_{digest}{suffix}"
         return name, self._run.path / name
 
 
@@ -150,5 +149,5 @@ def _existing(run: Run, media: Media) -> Media:
 def _remove_unused(folder: Path, media: Mapping[Event, Media]) -> None:
     used = {name for files in media.values() for name in (files.still, files.usual, files.clip)}
     for path in list(folder.glob("*")):
-        if _OUR_FILE.fullmatch(path.name) and f"{FOLDER}/{path.name}" not in used:
+        if _OUR_FILE.fullmatch(path.name) and f"{CLIPS}/{path.name}" not in used:
             path.unlink()

@@ -1,7 +1,10 @@
 """Where each video's files are in a run folder."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
+
+CLIPS = "clips"
 
 
 @dataclass(frozen=True)
@@ -30,9 +33,24 @@ class VideoFiles:
         """Written last: while it is there, the others are whole."""
         return self.run / "evidence" / "videos" / f"{self.name}.json"
 
+    @property
+    def clip_prefix(self) -> str:
+        """How the names of its stills and clips start: safe in a URL and on any disk."""
+        stem = re.sub(r"[^A-Za-z0-9]+", "-", self.name)[-60:].strip("-") or "video"
+        return f"{CLIPS}/{stem}_"
+
+    def existing(self) -> list[Path]:
+        """Its results, and all that was drawn or cut from them."""
+        own = (path for path in self._results if path.exists())
+        return [*own, *self.run.glob(f"{self.clip_prefix}*")]
+
     def remove(self) -> None:
-        """Its results, and the pictures that were drawn from them."""
+        """Stills and clips stay, since the next report may want the same ones."""
+        for path in self._results:
+            path.unlink(missing_ok=True)
+
+    @property
+    def _results(self) -> list[Path]:
         drawn = [f"plots/{self.name}.svg", f"plots/{self.name}.png", f"annotated/{self.name}.mp4"]
         ours = [self.record, self.scores, self.evidence, self.maps, self.explanation]
-        for path in [*ours, *(self.run / name for name in drawn)]:
-            path.unlink(missing_ok=True)
+        return [*ours, *(self.run / name for name in drawn)]

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -56,14 +57,24 @@ def begin(folder: Path, record: RunRecord) -> None:
     shutil.rmtree(VideoFiles(folder, "any").explanation.parent, ignore_errors=True)
 
 
-def finished_video(files: VideoFiles, fingerprint: str) -> VideoRecord | None:
-    """The record of an earlier scoring of the same footage in the same way, if it is whole."""
+def earlier_run(folder: Path) -> RunRecord | None:
+    """With the videos whose results are whole, if any are, even where the scan did not finish."""
+    try:
+        record = read_record(folder / RECORD, RunRecord, KIND, FORMAT)
+    except DamagedRecord:
+        return None
+    found = (whole_video(VideoFiles(folder, name)) for name in _stored_names(folder))
+    videos = [video for video in found if video and video.view < len(record.calibrations)]
+    return replace(record, videos=videos) if videos else None
+
+
+def whole_video(files: VideoFiles) -> VideoRecord | None:
+    """The record of an earlier scoring, if its files are whole."""
     try:
         record = msgspec.convert(read_fields(files.record), VideoRecord)
         # A power cut can leave files that are named but empty.
         whole = (
-            record.fingerprint == fingerprint
-            and files.scores.stat().st_size > record.frames
+            files.scores.stat().st_size > record.frames
             and len(np.load(files.evidence, mmap_mode="r")) == record.frames
         )
     except (OSError, ValueError, EOFError, msgspec.MsgspecError):
@@ -71,15 +82,18 @@ def finished_video(files: VideoFiles, fingerprint: str) -> VideoRecord | None:
     return record if whole else None
 
 
-def keep_only(folder: Path, names: Collection[str]) -> list[str]:
-    """Remove the results of all other videos, and return their names."""
+def keep_only(folder: Path, names: Collection[str]) -> None:
+    """Remove the results of all other videos."""
+    for name in _stored_names(folder):
+        if name not in names:
+            VideoFiles(folder, name).remove()
+
+
+def _stored_names(folder: Path) -> list[str]:
     anywhere = VideoFiles(folder, "any")
     stored = {
         path.relative_to(like.parent).as_posix().removesuffix(like.suffix)
         for like in (anywhere.record, anywhere.evidence)
         for path in like.parent.rglob(f"*{like.suffix}")
     }
-    others = sorted(stored.difference(names))
-    for name in others:
-        VideoFiles(folder, name).remove()
-    return others
+    return sorted(stored)

@@ -25,6 +25,7 @@ from jvad.workflows.events import publish
 from jvad.workflows.fit import Recipe, require_suited
 from jvad.workflows.model import Model, load
 from jvad.workflows.own_model import OwnModel
+from jvad.workflows.scan_archive import archive_departed
 from jvad.workflows.scan_cluster import connected
 from jvad.workflows.scan_explanations import save_explanations
 from jvad.workflows.scan_video import ScoreAll, VideoScan, score_all, skipped
@@ -102,6 +103,7 @@ def scan(
             events=model.config.events,
             calibrations=[view.calibration for view in model.views],
         )
+        archive_departed(folder, found)
         begin(folder, record)
         scored = _scored(VideoScan(model, folder, maps), selected, score_remotely or score_all)
         videos = [scored.get(s.name) or skipped(s, problems[s.name]) for s in found]
@@ -118,8 +120,7 @@ def scan(
 def _scored(task: VideoScan, clips: Sequence[Clip], score: ScoreAll) -> dict[str, VideoRecord]:
     """Each clip's record, by name. Stale results go first, so that no interruption leaves a mix."""
     done = {clip.name: record for clip in clips if (record := task.finished(clip))}
-    if gone := set(keep_only(task.run, done)) - {clip.name for clip in clips}:
-        note(f"Removed the results of {counted(len(gone), 'video')} that this scan does not cover.")
+    keep_only(task.run, done)
     if done:
         note(f"Keeping the scores of {counted(len(done), 'video')}.")
     due = [clip for clip in clips if clip.name not in done]

@@ -44,7 +44,7 @@ def connected(address: str | None, run: Path) -> Iterator[ScoreAll | None]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("--cluster needs Dask: pip install 'jvad[cluster]'.") from None
+        raise InputError("--cluster needs Dask: pip install distributed") from None
     try:
         client = Client(address, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError):

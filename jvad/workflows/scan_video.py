@@ -13,7 +13,7 @@ from jvad.progress import Advance, bar
 from jvad.store.files import write_record
 from jvad.store.layout import VideoFiles
 from jvad.store.records import VideoRecord
-from jvad.store.resuming import finished_video
+from jvad.store.resuming import whole_video
 from jvad.store.writing import write_scores
 from jvad.threads import in_threads
 from jvad.video.chunks import Clip
@@ -34,8 +34,10 @@ class VideoScan:
 
     def finished(self, clip: Clip) -> VideoRecord | None:
         """The clip's record, if the run already holds its scores."""
-        record = finished_video(VideoFiles(self.run, clip.name), self._fingerprint(clip))
-        return record and replace(record, location=clip.source.location)
+        record = whole_video(VideoFiles(self.run, clip.name))
+        if record is None or record.fingerprint != self._fingerprint(clip):
+            return None
+        return replace(record, location=clip.source.location)
 
     def __call__(self, clip: Clip, advance: Advance) -> VideoRecord:
         """Score the clip. `advance` is told the seconds gone through."""

@@ -118,6 +118,24 @@ def test_a_refit_that_is_interrupted_shows_nothing_of_the_old_model(tmp_path, fo
     assert results(scan(footage, out, settings=SETTINGS).path) == before
 
 
+@pytest.mark.parametrize("overwritten", [False, True])
+def test_the_events_and_clips_of_lost_footage_are_archived(tmp_path, footage, overwritten):
+    first = jvad.scan(footage, tmp_path / "run", model=yard_model())
+    events, scores = first.events_of("day/0"), first.scores("day/0")
+    clips = {path.name: path.read_bytes() for path in (first.path / "clips").glob("day-0_*.mp4")}
+    (footage / "day/0.mp4").unlink()
+    if overwritten:
+        quiet(footage / "day/0.mp4", 5, 8)
+    for _ in range(2):
+        assert not jvad.scan(footage, first.path, model=yard_model()).events
+    (folder,) = (first.path / "archive").iterdir()
+    archive = jvad.rethreshold(folder)
+    assert events and archive.events == events
+    assert archive.scores("day/0").tolist() == scores.tolist()
+    assert clips and all((folder / "clips" / name).read_bytes() == clips[name] for name in clips)
+    assert any(name in (folder / "report.html").read_text() for name in clips)
+
+
 def test_refit_learns_from_the_files_added_since(tmp_path, footage):
     first = scan(footage, tmp_path / "run", settings=SETTINGS).record.model_fingerprint
     quiet(footage / "new.mp4", 9)
