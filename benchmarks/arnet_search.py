@@ -34,8 +34,8 @@ LEARNING_CHANGES = [
 CONTEXT_CHANGES = [
     {"smooth_clips": 0, "reach_clips": 0},
     {"reach_clips": 0},
-    *({"smooth_clips": clips} for clips in (0, 2, 4)),
-    *({"reach_clips": clips} for clips in (8, 30)),
+    *({"smooth_clips": clips} for clips in (0, 4)),
+    *({"reach_clips": clips} for clips in (8, 16)),
     *({"contrast": share} for share in (0, 0.5, 1)),
     *({"gate_logit": logit} for logit in (-2, -0.5)),
 ]

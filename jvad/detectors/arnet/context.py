@@ -22,8 +22,8 @@ _PEAK_SHARPNESS = 2.0  # of the soft maximum: 0 would be the mean, and infinity 
 class ContextConfig:
     """With `smooth_clips` and `reach_clips` at 0, a score is the paper's."""
 
-    smooth_clips: int = 3  # logits are blurred over this many clips on each side
-    reach_clips: int = 16  # the surroundings, on each side
+    smooth_clips: int = 2  # logits are blurred over this many clips on each side
+    reach_clips: int = 30  # the surroundings, on each side
     contrast: float = 0.8  # the share of the surroundings' mean that is taken off
     gate_logit: float = -0.75  # surroundings that peak below this pull a score down
     gate_slope: float = 4.0
