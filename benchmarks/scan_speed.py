@@ -1,12 +1,15 @@
 """`jvad scan` beside DVR-Scan, and beside decoding alone: whole processes, on one looped video.
 
-    python -m benchmarks.scan_speed VIDEO [--minutes 5] [--dvr-scan PROGRAM] [--only NAME...]
+    python -m benchmarks.scan_speed VIDEO [--minutes 5] [--rounds 3] [--dvr-scan PROGRAM]
+        [--only NAME...]
 
-DVR-Scan needs its own environment: `pip install dvr-scan-headless`.
+The programs take turns, and the median is printed. DVR-Scan needs its own environment:
+`pip install dvr-scan-headless`.
 """
 
 import argparse
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -52,6 +55,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("video", type=Path)
     parser.add_argument("--minutes", type=float, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--dvr-scan", default=shutil.which("dvr-scan"))
     parser.add_argument("--only", nargs="+")
     options = parser.parse_args()
@@ -67,14 +71,17 @@ def main() -> None:
         if options.dvr_scan:
             commands["dvr-scan"] = [options.dvr_scan, "-i", long, "--scan-only", "--quiet"]
             commands["dvr-scan-df3"] = [*commands["dvr-scan"], "-df", "3"]
-        seconds = {}
-        for row in ["jvad", *(options.only or list(commands)[1:])]:
-            seconds[row] = wall_s(commands[row])
-            print(
-                f"{row:14}{seconds[row]:7.1f} s {frames / seconds[row]:6.0f} frames/s   "
-                f"jvad is {seconds[row] / seconds['jvad']:.2f}x as fast",
-                flush=True,
-            )
+        times_s = {row: [] for row in ["jvad", *(options.only or commands)]}
+        for _ in range(options.rounds):
+            shutil.rmtree(f"{name}/run", ignore_errors=True)
+            for row, own in times_s.items():
+                own.append(wall_s(commands[row]))
+    for row, own in times_s.items():
+        seconds, ours_s = statistics.median(own), statistics.median(times_s["jvad"])
+        print(
+            f"{row:14}{seconds:7.1f} s ({min(own):.1f} to {max(own):.1f}) "
+            f"{frames / seconds:6.0f} frames/s   jvad is {seconds / ours_s:.2f}x as fast"
+        )
 
 
 if __name__ == "__main__":

@@ -89,7 +89,9 @@ def watch(
 def _levels(view: View, false_alarms_per_hour: float) -> Levels:
     levels = view.calibration.levels(false_alarms_per_hour, view.detector.config.events.release)
     if levels is None:
-        raise InputError("This model has no threshold to watch with. Fit it on more footage.")
+        raise InputError(
+            "This model has no threshold to watch with. Fit it on five minutes of footage or more."
+        )
     return levels
 
 
