@@ -11,6 +11,7 @@ import jax.numpy as jnp
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
+from jvad.nets.convolution import LAYOUT
 from jvad.nets.weights import Tensors, VariablePath, Variables, fill_variables, torch_name
 
 Volume = Float[Array, "clip time height width channel"]
@@ -97,9 +98,9 @@ def convolve_by_frame(x: Volume, kernel: Array, stride: int) -> Volume:
     x = jnp.pad(x, [(0, 0), padding, (0, 0), (0, 0), (0, 0)])
 
     def flat(frames: Volume, taps: Array) -> Volume:
-        pictures, layout = frames.reshape(-1, *frames.shape[2:]), ("NHWC", "HWIO", "NHWC")
+        pictures = frames.reshape(-1, *frames.shape[2:])
         result = jax.lax.conv_general_dilated(
-            pictures, taps, (stride, stride), "SAME", dimension_numbers=layout
+            pictures, taps, (stride, stride), "SAME", dimension_numbers=LAYOUT
         )
         return result.reshape(clips, -1, *result.shape[1:])
 

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,11 +11,11 @@ import numpy as np
 
 from jvad.errors import InputError
 from jvad.events.finding import Event
-from jvad.progress import bar, warn
+from jvad.progress import Advance, bar, warn
 from jvad.report.shots import ClipShot, Shot, StillShot, footage, median_shots, take, write_picture
 from jvad.store.layout import CLIPS, VideoFiles
 from jvad.store.run import Run
-from jvad.threads import cores
+from jvad.threads import in_threads
 from jvad.video.source import Source, Span, fingerprint_of
 
 _LONGEST_CLIP_S = 10.0
@@ -26,6 +25,7 @@ _USUAL_SAMPLES = 7
 _PASSING_S = 8.0  # samples from less footage than this would keep the passers-by
 _STILLS_PER_CLIP = 3
 _NEAR_MISSES = 6
+_MOST_ENCODERS = 4
 _OUR_FILE = re.compile(r".*_[0-9a-f]{8}\.(jpg|mp4)")
 
 
@@ -58,7 +58,7 @@ def write_media(
     for event in events[: _STILLS_PER_CLIP * max(clips, default_clips(run))]:
         by_video[event.video].append(event)
 
-    def one_video(name: str) -> tuple[dict[Event, Media], bool]:
+    def one_video(name: str, advance: Advance) -> tuple[dict[Event, Media], bool]:
         plan = _Plan(run, name)
         wanted = {event: plan.media(event, event in with_clip) for event in by_video[name]}
         source = footage(run, name, sources)
@@ -67,17 +67,13 @@ def write_media(
                 take(source, plan.shots)
         except InputError as error:
             warn(f"{error} Some events have no pictures.")
+        advance(1)
         return {event: _existing(run, media) for event, media in wanted.items()}, bool(source)
 
-    media: dict[Event, Media] = {}
-    renewable = True
-    workers = min(cores(), 4)
-    with bar("Cutting clips", len(by_video)) as advance, ThreadPoolExecutor(workers) as pool:
-        for made, has_footage in pool.map(one_video, by_video):
-            media |= made
-            renewable &= has_footage
-            advance(1)
-    if renewable:  # otherwise an old clip may be the only copy left
+    with bar("Cutting clips", len(by_video)) as advance:
+        made = in_threads(one_video, by_video, advance, _MOST_ENCODERS)
+    media = {event: files for own, _ in made for event, files in own.items()}
+    if all(has_footage for _, has_footage in made):  # otherwise an old clip may be the only copy
         _remove_unused(run.path / CLIPS, media)
     return media
 
