@@ -10,7 +10,9 @@ import av
 
 from jvad.video.source import pause_s
 
-_REORDER_FRAMES = 16  # H.264 and H.265 store a frame at most this far from where it is shown
+REORDER_FRAMES = 16
+"""H.264 and H.265 store a frame at most this far from where it is shown."""
+
 _LONGEST_PAUSE_S = 7 * 86_400.0  # a longer one is a clock being set
 
 
@@ -30,7 +32,7 @@ class Clock:
         self._period_s, self._reorders = period_s, reorders
         self._leap_s = pause_s(1 / period_s)
         self._offset_s, self._anchored = 0.0, False
-        self._recent: deque[float] = deque(maxlen=_REORDER_FRAMES)
+        self._recent: deque[float] = deque(maxlen=REORDER_FRAMES)
         self.latest_s = 0.0
 
     def mended(self, packets: Iterable[Stored]) -> Iterator[Stored]:
@@ -49,7 +51,7 @@ class Clock:
                 time_s = written_s + self._offset_s
                 earliest_s = self._earliest_s(stored.packet, time_s)
                 if not earliest_s <= time_s <= self.latest_s + self._leap_s:
-                    depth = 5 + 2 * _REORDER_FRAMES * self._reorders
+                    depth = 5 + 2 * REORDER_FRAMES * self._reorders
                     ahead.extend(islice(source, depth - len(ahead)))
                     if self._is_stray(time_s, earliest_s, ahead):
                         time_s = next_s
@@ -64,7 +66,7 @@ class Clock:
     def _restart(self, time_s: float) -> float:
         self.latest_s = time_s
         self._recent.clear()
-        self._recent.append(time_s - _REORDER_FRAMES * self._period_s)
+        self._recent.append(time_s - REORDER_FRAMES * self._period_s)
         return time_s
 
     def _earliest_s(self, packet: av.Packet, time_s: float) -> float:

@@ -48,14 +48,23 @@ class Damage:
     def failed(self, serial: int) -> None:
         self._failed = serial
 
+    def is_loss(self, serial: int, step_s: float) -> bool:
+        """Whether this step in time, up to this packet, is over frames that could not be read."""
+        return serial <= self._suspect_until and 1.75 < step_s / self._period_s < 1e9
+
     def judge(
-        self, serial: int, previous_s: float, time_s: float, frame: av.VideoFrame | None
+        self,
+        serial: int,
+        previous_s: float,
+        time_s: float,
+        frame: av.VideoFrame | None,
+        spoilt: bool,
     ) -> Verdict:
         absent = frame is None and serial in self._expected
         self._expected.discard(serial)
         self._silent = self._silent + absent if frame is None else 0
         gaps: tuple[Gap, ...] = ()
-        if serial <= self._suspect_until and 1.75 < (time_s - previous_s) / self._period_s < 1e9:
+        if self.is_loss(serial, time_s - previous_s):
             gaps = (Gap(previous_s + self._period_s, time_s, _CAUSE),)
             self._smear(serial - 1, time_s)
         if self._failed is not None and (frame is None or serial > self._failed):
@@ -64,7 +73,7 @@ class Damage:
             else:
                 gaps += (Gap(max(previous_s, 0), time_s, _CAUSE),)
             self._failed = None
-        if frame.is_corrupt if frame is not None else absent and self._silent >= _SILENT_FRAMES:
+        if spoilt or (absent and self._silent >= _SILENT_FRAMES):
             self._smear(serial, time_s)
         if self._smeared_by is None:
             return Verdict(gaps, True, False) if gaps else _SOUND

@@ -17,6 +17,7 @@ from av.video.reformatter import VideoReformatter
 
 from jvad.errors import InputError
 from jvad.threads import cores
+from jvad.video.clock import REORDER_FRAMES
 from jvad.video.damage import Damage
 from jvad.video.packets import Packets
 from jvad.video.source import MAX_PIXELS, Frame, Gap, Span
@@ -58,6 +59,7 @@ class Decoder:
         self._scalers: dict[object, VideoReformatter] = defaultdict(VideoReformatter)
         self._waiting: list[_Stamp] = []  # heap of packets whose frames are not out yet
         self._stamps: dict[int, _Stamp] = {}  # the same, by serial
+        self._group: list[tuple[_Stamp, av.VideoFrame | None]] = []  # out, and not judged yet
         self._number = self._sent = 0
         self._origin_s: float | None = None
         self._shown_s = -math.inf
@@ -161,25 +163,40 @@ class Decoder:
         if self._waiting and (stamp or self._misordered):
             if not self.size[0]:
                 self.size = upright_size(frame, self._packets.stream)
-            yield from self._shown(heapq.heappop(self._waiting), frame)
+            yield from self._grouped(heapq.heappop(self._waiting), frame)
 
     def _undecoded_before(self, stamp: _Stamp) -> Iterator[Item]:
         while self._waiting and self._waiting[0] < stamp:
             passed = heapq.heappop(self._waiting)
             if self._origin_s is not None or passed.key:
-                yield from self._shown(passed, None)
+                yield from self._grouped(passed, None)
             else:  # a recording may start anywhere, and nothing is shown before a keyframe
                 del self._stamps[passed.serial]
                 self._damage.forget(passed.serial)
 
-    def _shown(self, stamp: _Stamp, frame: av.VideoFrame | None) -> Iterator[Item]:
+    def _grouped(self, stamp: _Stamp, frame: av.VideoFrame | None) -> Iterator[Item]:
+        """B-frames wait for the later frame that they are predicted from, and share its damage."""
         del self._stamps[stamp.serial]
         if self._origin_s is None:
             self._origin_s = stamp.time_s
-        time_s = stamp.time_s - self._origin_s
+        self._group.append((stamp, frame))
+        stored_last = max(s.serial if f is None else f.pts or 0 for s, f in self._group)
+        following = next(iter(self._stamps.values()), None)
+        if following and following.serial <= stored_last and len(self._group) <= REORDER_FRAMES:
+            return
+        group, self._group = self._group, []
+        spoilt = any(f is not None and f.is_corrupt for _, f in group)
+        if self._misordered and following:  # with some of them lost, the others take wrong times
+            spoilt |= self._damage.is_loss(following.serial, following.time_s - stamp.time_s)
+        for each, picture in group:
+            yield from self._shown(each, each.time_s - self._origin_s, picture, spoilt)
+
+    def _shown(
+        self, stamp: _Stamp, time_s: float, frame: av.VideoFrame | None, spoilt: bool
+    ) -> Iterator[Item]:
         if time_s <= self._shown_s:
             time_s = self._shown_s + _LEAST_STEP_S
-        gaps, sound, cut = self._damage.judge(stamp.serial, self._shown_s, time_s, frame)
+        gaps, sound, cut = self._damage.judge(stamp.serial, self._shown_s, time_s, frame, spoilt)
         yield from gaps
         self._number, self._shown_s = self._number + 1, time_s
         draw = partial(self._render, frame) if frame is not None and sound else None

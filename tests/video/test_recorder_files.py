@@ -99,6 +99,29 @@ def test_damage_is_listed_and_the_rest_keeps_its_times(tmp_path, name, max_fps):
     read.assert_shows_the_truth()
 
 
+@pytest.mark.parametrize("lost_from", [32, 33, 34])
+def test_b_frames_that_lost_their_neighbours_take_no_wrong_time(tmp_path, lost_from):
+    path = recorded(tmp_path, "b_frames.avi")
+    positions, data = packet_positions(path), bytearray(path.read_bytes())
+    start, stop = positions[lost_from] - 8, positions[45] - 8  # whole chunks: no frame is torn
+    data[start:stop] = bytes(stop - start)
+    path.write_bytes(data)
+    read = Read(path)
+    assert [(round(gap.start_s, 1), round(gap.end_s, 1)) for gap in read.gaps] == [(3.1, 5.0)]
+    read.assert_shows_the_truth()
+
+
+@pytest.mark.parametrize("name", ["b_frames.mp4", "b_frames.avi"])
+def test_b_frames_predicted_from_a_damaged_frame_are_not_analysed(tmp_path, name):
+    path = recorded(tmp_path, name)
+    positions, data = packet_positions(path), bytearray(path.read_bytes())
+    middle = (positions[35] + positions[36]) // 2  # shown at 3.8 s, after three B-frames
+    data[middle : middle + 20] = bytes(20)
+    path.write_bytes(data)
+    gaps = Read(path).gaps
+    assert [(round(gap.start_s, 1), round(gap.end_s, 1)) for gap in gaps] == [(3.5, 4.0)]
+
+
 def test_a_destroyed_start_is_listed_and_shifts_nothing(tmp_path):
     read = Read(wipe(recorded(tmp_path, "h264.mp4"), 0, 2))
     assert [(gap.start_s, round(gap.end_s, 1)) for gap in read.gaps] == [(0, 1)]
