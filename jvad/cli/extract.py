@@ -8,6 +8,7 @@ from typer import Option
 import jvad
 from jvad.cli import options
 from jvad.cli.terminal import say, working
+from jvad.phrases import counted
 
 _EXTRACTORS = "xclip (the default), resnet18 (light), resnet50, i3d, i3d_rgb or i3d_flow."
 
@@ -37,9 +38,8 @@ def extract(
             fps=fps,
             split=split,
         )
-    count = len(done.files)
     kept = f", {done.kept:,} of them from before" if done.kept else ""
-    say(f"Features of {count:,} video{'' if count == 1 else 's'}{kept}: {done.provenance}", "bold")
+    say(f"Features of {counted(len(done.files), 'video')}{kept}: {done.provenance}", "bold")
     for problem in done.skipped.values():
         say(f"Skipped {problem}", "yellow")
     for name in done.damaged:

@@ -4,10 +4,11 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from data_builders import BUILDERS
-from jvad.cli.terminal import clock, console, say, working
+from jvad.cli.terminal import console, say, working
+from jvad.phrases import clock
 
 if TYPE_CHECKING:
     from jvad.workflows.prepare import Prepared
@@ -55,7 +56,7 @@ def prepare(
         )
     _show(prepared)
     if prepared.problems:
-        raise Exit(3)
+        raise SystemExit(3)
 
 
 def _show(prepared: "Prepared") -> None:

@@ -119,8 +119,12 @@ def _media_note(run: Run, media: Mapping[Event, Media], clips: int) -> str:
 
 
 def _refit_command(run: Run) -> str:
-    method = [] if run.record.method == "scene" else ["--method", run.record.method]
-    fit = ["jvad", "fit", *_inputs(run), *method, "--labels", "verdicts.csv", "--out", "model"]
+    record, fit = run.record, ["jvad", "fit", *_inputs(run)]
+    if record.method != "scene":
+        fit += ["--method", record.method]
+    if tuple(record.crop) != WHOLE_PICTURE:
+        fit += ["--crop", ",".join(f"{share:.5g}" for share in record.crop)]
+    fit += ["--labels", "verdicts.csv", "--out", "model"]
     return f"{shlex.join(fit)}\njvad scan NEW_FOOTAGE --model model --out new-run"
 
 

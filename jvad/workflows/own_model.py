@@ -9,7 +9,6 @@ from jvad.data.labels import NORMAL, Labels, VideoLabels
 from jvad.detectors.contract import Supervision
 from jvad.detectors.footage import Footage
 from jvad.errors import InputError
-from jvad.paths import PathLike
 from jvad.progress import note, warn
 from jvad.video.chunks import Clip
 from jvad.video.region import Region
@@ -25,7 +24,7 @@ _APART = "normal/"  # goes before the names of `normal` videos, which a scanned 
 class OwnModel:
     recipe: Recipe
     normal: Inputs | None
-    labels: PathLike | Labels | None
+    labels: Labels | None
     region: Region
     fps: float | None
 

@@ -66,13 +66,13 @@ def scan(
     """
     require_rate(false_alarms_per_hour)
     require(clips is None or clips >= 0, f"--clips cannot be negative: {clips}.")
-    overlay = None if labels is None else read_labels(labels)
+    known = None if labels is None else read_labels(labels)
     span = span_between(start, end)
     found = find_sources(inputs, fps=fps, frames=frames)
     sources, problems = readable(found, span)
     if model is None:
         region = region_of(sources, crop, ignore)
-        own = OwnModel(Recipe.read(method, config, settings, seed), normal, labels, region, fps)
+        own = OwnModel(Recipe.read(method, config, settings, seed), normal, known, region, fps)
     else:
         require(
             normal is None and not (config or settings or refit),
@@ -111,7 +111,7 @@ def scan(
         run, report = run.at_rate(false_alarms_per_hour), report and out is not None
         if report:
             save_explanations(run, model, selected)
-        publish(run, report, overlay, annotate, clips=clips, sources=sources)
+        publish(run, report, known, annotate, clips=clips, sources=sources)
     if out is None:
         weakref.finalize(run, shutil.rmtree, folder, ignore_errors=True)
     return run

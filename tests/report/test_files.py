@@ -1,5 +1,6 @@
 """What the report writes beside the page, read back without a browser."""
 
+import re
 import shutil
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -21,7 +22,8 @@ from jvad.report.sensitivity import sensitivity
 from jvad.report.spans import threshold
 from jvad.store.layout import VideoFiles
 from jvad.store.run import Run
-from tests.planted_run import BOX, GROUND, HEIGHT, OBJECT, Planted, planted_run
+from jvad.video.region import Region
+from tests.planted_run import BOX, GROUND, HEIGHT, OBJECT, WIDTH, Planted, planted_run
 
 CENTRE = (BOX[1] + BOX[3] // 2, BOX[0] + BOX[2] // 2)
 
@@ -160,3 +162,11 @@ def test_results_display_in_a_notebook(reported, hostile_name):
     cell = jvad.evaluate(np.array([0.1, 0.4, 0.35, 0.8]), np.array([0, 0, 1, 1]))._repr_html_()
     assert "75.0" in cell
     assert "data:image/png" in cell
+
+
+def test_the_suggested_refit_keeps_the_crop(tmp_path):
+    run = planted_run(tmp_path, [Planted("yard", [(10, 30, 9.0)])])
+    crop = Region.parse("7,11,101,53", (), WIDTH, HEIGHT).crop
+    page = write_report(Run(run.path, replace(run.record, crop=crop))).read_text()
+    suggested = re.search(r"jvad fit .* --crop (\S+) ", page)[1]
+    assert Region.parse(suggested, (), WIDTH, HEIGHT).crop == crop
