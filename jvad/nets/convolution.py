@@ -1,6 +1,6 @@
 """A 2D convolution whose kernel gradient is quick on a CPU.
 
-XLA's own takes up to five times as long as the convolution on a large map. There the gradient is
+XLA's own takes up to five times as long as the convolution. There the gradient is instead
 found as matrix products that fit the cache. Other backends keep XLA's.
 """
 
@@ -8,19 +8,17 @@ from functools import partial
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import lax
 from jaxtyping import Array, Float
 
 Features = Float[Array, "picture row column channel"]
 Kernel = Float[Array, "row column input output"]
+Patches = Float[Array, "down across channel picture row column"]
 Padding = tuple[tuple[int, int], tuple[int, int]]
 
 LAYOUT = ("NHWC", "HWIO", "NHWC")
 # Enough rows for a matrix product to run at full speed, and few enough to stay in the cache.
 _PATCHES_AT_ONCE = 1024
-# Up to this size XLA's own kernel gradient is as fast.
-_SMALL_MAP_PLACES = 64
 
 
 def centred(kernel: Kernel) -> Padding:
@@ -64,8 +62,6 @@ def _backward(
         _, mirrored = adjoint(kernel, padding)
         return adjoint(_kernel_gradient(slope, inputs, mirrored, 1), mirrored)[0]
 
-    if slope.shape[1] * slope.shape[2] <= _SMALL_MAP_PLACES and len(kernel) > 1:
-        return for_inputs, usual()
     return for_inputs, lax.platform_dependent(cpu=by_patches, default=usual)
 
 
@@ -80,33 +76,34 @@ def _kernel_gradient(inputs: Features, slope: Features, padding: Padding, stride
     group = max(size for size in range(1, most + 1) if count % size == 0)
     shape = (*(sum(sides) + 1 for sides in padding), inputs.shape[-1], outputs)
 
-    def add(total: Array, part: tuple[Array, ...]) -> tuple[Array, None]:
-        patches = _patch_columns(part[0], rows, columns, padding, stride)
-        slopes = part[1].reshape(-1, outputs)
-        product = jnp.matmul(patches, slopes, preferred_element_type=total.dtype)
-        return total + product.reshape(shape), None
+    def add(index: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        total, patches = carry
+        own, slopes = (lax.dynamic_slice_in_dim(x, index * group, group) for x in (inputs, slope))
+        patches = _refilled(patches, own, padding, stride)
+        matrices = patches.reshape(-1, group * rows * columns), slopes.reshape(-1, outputs)
+        product = jnp.matmul(*matrices, preferred_element_type=total.dtype)
+        return total + product.reshape(shape), patches
 
-    parts = tuple(x.reshape(-1, group, *x.shape[1:]) for x in (inputs, slope))
-    return lax.scan(add, jnp.zeros(shape), parts)[0].astype(slope.dtype)
+    patches = jnp.zeros((*shape[:3], group, rows, columns), inputs.dtype)
+    total, _ = lax.fori_loop(0, count // group, add, (jnp.zeros(shape), patches))
+    return total.astype(slope.dtype)
 
 
-def _patch_columns(
-    inputs: Features, rows: int, columns: int, padding: Padding, stride: int
-) -> Float[Array, "tap*channel picture*row*column"]:
-    """The patch under each of `rows` x `columns` outputs, as a column."""
-    count, height, width, channels = inputs.shape
-    (top, bottom), (left, right) = padding
-    tall, wide = rows + (top + bottom) // stride, columns + (left + right) // stride
+def _refilled(patches: Patches, inputs: Features, padding: Padding, stride: int) -> Patches:
+    """The input's patches, written over the last ones."""
+    high, broad, channels, count, rows, columns = patches.shape
+    (top, _), (left, _), (height, width) = *padding, inputs.shape[1:3]
+    tall, wide = rows + (high - 1) // stride, columns + (broad - 1) // stride
     around = (top, tall * stride - height - top), (left, wide * stride - width - left)
     padded = jnp.pad(inputs, ((0, 0), *around, (0, 0)))
-    # With a plane for each channel and phase of the stride, every tap is a contiguous slice. The
-    # barrier stops XLA from repeating the transposition for each tap.
-    planes = padded.reshape(count, tall, stride, wide, stride, channels)
-    planes = lax.optimization_barrier(planes.transpose(2, 4, 5, 0, 1, 3))
+    # With a plane for each channel and phase of the stride, every tap is a plain slice.
+    planes = padded.reshape(count, tall, stride, wide, stride, channels).transpose(2, 4, 5, 0, 1, 3)
 
-    def tap(down: Array, across: Array) -> Array:
+    def write(tap: Array, patches: Patches) -> Patches:
+        down, across = divmod(tap, broad)
         start = (down % stride, across % stride, 0, 0, down // stride, across // stride)
-        return lax.dynamic_slice(planes, start, (1, 1, channels, count, rows, columns))
+        under = lax.dynamic_slice(planes, start, (1, 1, *patches.shape[2:]))
+        return lax.dynamic_update_slice(patches, under, (down, across, 0, 0, 0, 0))
 
-    taps = jax.vmap(tap)(*np.indices((top + 1 + bottom, left + 1 + right)).reshape(2, -1))
-    return taps.reshape(-1, count * rows * columns)
+    # A loop copies whole rows, where `vmap` would gather number by number.
+    return lax.fori_loop(0, high * broad, write, patches)
