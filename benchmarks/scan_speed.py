@@ -1,7 +1,7 @@
-"""`jvad scan` beside DVR-Scan, and beside decoding alone: whole processes, on one looped video.
+"""`jvad scan` beside DVR-Scan, and beside decoding alone: whole processes, on a looped video.
 
     python -m benchmarks.scan_speed VIDEO [--minutes 5] [--rounds 3] [--dvr-scan PROGRAM]
-        [--only NAME...]
+        [--files 1] [--only NAME...]
 
 The programs take turns, and the median is printed. DVR-Scan needs its own environment:
 `pip install dvr-scan-headless`.
@@ -20,10 +20,11 @@ import av
 
 DECODE = """
 import av, sys
-with av.open(sys.argv[1]) as container:
-    container.streams.video[0].thread_type = "AUTO"
-    for frame in container.decode(video=0):
-        pass
+for path in sys.argv[1:]:
+    with av.open(path) as container:
+        container.streams.video[0].thread_type = "AUTO"
+        for frame in container.decode(video=0):
+            pass
 """
 
 
@@ -55,21 +56,31 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("video", type=Path)
     parser.add_argument("--minutes", type=float, default=5)
+    parser.add_argument("--files", type=int, default=1, help="that share those minutes")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--dvr-scan", default=shutil.which("dvr-scan"))
     parser.add_argument("--only", nargs="+")
     options = parser.parse_args()
     jvad = [sys.executable, "-m", "jvad"]
     with tempfile.TemporaryDirectory() as name:
-        long, model = Path(name) / "long.mp4", Path(name) / "model"
-        frames = loop(options.video, long, options.minutes * 60)
+        model, files = f"{name}/model", [Path(name, f"{n}.mp4") for n in range(options.files)]
+        frames = sum(loop(options.video, file, options.minutes * 60 / len(files)) for file in files)
         wall_s([*jvad, "fit", options.video, "--out", model])
         commands = {
-            "jvad": [*jvad, "scan", long, "--model", model, "--no-report", "--out", f"{name}/run"],
-            "decoding": [sys.executable, "-c", DECODE, long],
+            "jvad": [
+                *jvad,
+                "scan",
+                *files,
+                "--model",
+                model,
+                "--no-report",
+                "--out",
+                f"{name}/run",
+            ],
+            "decoding": [sys.executable, "-c", DECODE, *files],
         }
         if options.dvr_scan:
-            commands["dvr-scan"] = [options.dvr_scan, "-i", long, "--scan-only", "--quiet"]
+            commands["dvr-scan"] = [options.dvr_scan, "-i", *files, "--scan-only", "--quiet"]
             commands["dvr-scan-df3"] = [*commands["dvr-scan"], "-df", "3"]
         times_s = {row: [] for row in ["jvad", *(options.only or commands)]}
         for _ in range(options.rounds):

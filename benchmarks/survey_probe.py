@@ -43,9 +43,8 @@ def peak_mb() -> float:
 
 def work(request: dict) -> None:
     if "script" in request:
-        for argument in request["arguments"]:
-            sys.argv[1:] = [argument]
-            exec(request["script"], {})
+        sys.argv[1:] = request["arguments"]
+        exec(request["script"], {})
     elif "function" in request:
         import jvad
 

@@ -4,6 +4,7 @@ import queue
 import threading
 from collections.abc import Generator, Iterable
 from contextlib import suppress
+from contextvars import copy_context
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -25,7 +26,7 @@ def in_background(items: Iterable[T], depth: int = 4) -> Generator[T]:
         except BaseException as error:
             ready.put((_END, error))
 
-    thread = threading.Thread(target=produce, daemon=True)
+    thread = threading.Thread(target=copy_context().run, args=[produce], daemon=True)
     thread.start()
     try:
         while (entry := ready.get())[0] is not _END:

@@ -30,7 +30,7 @@ class Damage:
         self._suspect_until = -1
         self._expected: set[int] = set()
         self._silent = 0
-        self._failed: int | None = None  # a packet that did not decode, not yet accounted for
+        self._failed: list[int] = []  # packets that did not decode, not yet accounted for
         self._smeared_by: int | None = None
         self._distrust_until_s = -math.inf
 
@@ -42,11 +42,10 @@ class Damage:
 
     def forget(self, serial: int) -> None:
         self._expected.discard(serial)
-        if self._failed is not None and serial >= self._failed:
-            self._failed = None
+        self._take_failed(serial)
 
     def failed(self, serial: int) -> None:
-        self._failed = serial
+        self._failed.append(serial)
 
     def is_loss(self, serial: int, step_s: float) -> bool:
         """Whether this step in time, up to this packet, is over frames that could not be read."""
@@ -67,12 +66,11 @@ class Damage:
         if self.is_loss(serial, time_s - previous_s):
             gaps = (Gap(previous_s + self._period_s, time_s, _CAUSE),)
             self._smear(serial - 1, time_s)
-        if self._failed is not None and (frame is None or serial > self._failed):
+        if failed := self._take_failed(serial if frame is None else serial - 1):
             if frame is None or not frame.key_frame:
-                self._smear(self._failed, time_s)
+                self._smear(max(failed), time_s)
             else:
                 gaps += (Gap(max(previous_s, 0), time_s, _CAUSE),)
-            self._failed = None
         if spoilt or (absent and self._silent >= _SILENT_FRAMES):
             self._smear(serial, time_s)
         if self._smeared_by is None:
@@ -83,6 +81,11 @@ class Damage:
         if time_s < self._distrust_until_s:
             return Verdict((*gaps, Gap(time_s, time_s + self._period_s, _CAUSE)), False, False)
         return Verdict(gaps, True, False)
+
+    def _take_failed(self, last: int) -> list[int]:
+        taken = [serial for serial in self._failed if serial <= last]
+        self._failed = [serial for serial in self._failed if serial > last]
+        return taken
 
     def _smear(self, serial: int, time_s: float) -> None:
         self._smeared_by, self._distrust_until_s = serial, time_s + _DISTRUST_S

@@ -16,7 +16,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from jvad.errors import InputError
-from jvad.threads import cores
+from jvad.threads import cores, has_spare_cores
 from jvad.video.clock import REORDER_FRAMES
 from jvad.video.damage import Damage
 from jvad.video.packets import Packets
@@ -26,9 +26,7 @@ RATE_TOLERANCE = 0.9
 """Frames this share of the least interval apart still pass, since timestamps jitter."""
 
 _REORDER_S = 1.0  # a frame is stored at most this far from where it is shown
-# More than a small machine's cores, so that there is work queued while we scale a picture. Each
-# holds pictures of its own.
-_THREADS = 8
+_MOST_THREADS = 8  # each holds pictures of its own
 _EMPTY_BYTES = 16  # a packet this small may only say that the picture stays as it is
 _LEAST_STEP_S = 1e-3
 
@@ -67,8 +65,12 @@ class Decoder:
         self._codec = codec = packets.stream.codec_context
         codec.options = {"max_pixels": str(MAX_PIXELS)}
         codec.thread_type = "AUTO" if threads else "SLICE"
-        codec.thread_count = _THREADS if cores() > 1 else 1
+        # More than the cores, so that there is work queued while we scale a picture.
+        codec.thread_count = min(2 * cores(), _MOST_THREADS) if has_spare_cores() else 1
         self._lag = codec.thread_count - 1 if threads else 0  # packets by which errors come late
+        if self._lag and codec.name == "h264" and codec.has_b_frames:
+            # A picture is marked as concealed only if its thread has finished when it comes out.
+            codec.reorder_depth = min(codec.reorder_depth + codec.thread_count, REORDER_FRAMES)
         self.size = (0, 0)  # of the first picture, once that is out
 
     def frames(self, spans: Sequence[Span]) -> Iterator[Item]:
@@ -132,6 +134,10 @@ class Decoder:
             yield Gap(end_s, end_s + missing_s, "the file is cut short")
 
     def _decode(self, packet: av.Packet | None, time_s: float = 0.0) -> Iterator[Item]:
+        if packet is not None and self._packets.is_torn(packet):
+            # Its error would come with the last frames of all the threads, and cost us those.
+            self._damage.failed(packet.pts or 0)
+            return
         if packet is not None:
             wanted = True
             if self._step > 1 and self._origin_s is not None:

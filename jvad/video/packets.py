@@ -86,6 +86,10 @@ class Packets:
             return missing_s
         return self.period_s if self._given_up else 0.0
 
+    def is_torn(self, packet: av.Packet) -> bool:
+        """Whether the file ends inside it. Other formats flag packets that still decode."""
+        return packet.is_corrupt and self._format in (_MP4, "avi", "flv")
+
     def read_streams(self) -> list[av.stream.Stream]:
         """The others are read only where they tell something about damage."""
         is_all = self._format in _PASSES_OVER_DAMAGE

@@ -6,6 +6,7 @@ import tempfile
 import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -105,7 +106,8 @@ def scan(
         )
         archive_departed(folder, found)
         begin(folder, record)
-        scored = _scored(VideoScan(model, folder, maps), selected, score_remotely or score_all)
+        score = score_remotely or partial(score_all, among=selected)
+        scored = _scored(VideoScan(model, folder, maps), selected, score)
         videos = [scored.get(s.name) or skipped(s, problems[s.name]) for s in found]
         run = Run(folder, replace(record, videos=videos, finished=True))
         run, report = run.at_rate(false_alarms_per_hour), report and out is not None

@@ -15,7 +15,7 @@ from jvad.store.layout import VideoFiles
 from jvad.store.records import VideoRecord
 from jvad.store.resuming import whole_video
 from jvad.store.writing import write_scores
-from jvad.threads import in_threads
+from jvad.threads import crowded_items, in_threads
 from jvad.video.chunks import Clip
 from jvad.video.source import Source, fingerprint_of
 from jvad.workflows.model import Model
@@ -90,10 +90,12 @@ class VideoScan:
 ScoreAll = Callable[[VideoScan, Sequence[Clip]], list[VideoRecord]]
 
 
-def score_all(task: VideoScan, clips: Sequence[Clip]) -> list[VideoRecord]:
-    """On this machine's cores."""
+def score_all(task: VideoScan, clips: Sequence[Clip], among: Sequence[Clip]) -> list[VideoRecord]:
+    """On this machine's cores. `among` are all of the run's clips, those already done included."""
+    # Decoding threads shift the edges of damage, so a resumed run must give each clip the same.
+    crowded = crowded_items({clip: clip.duration_s for clip in among})
     with bar("Scanning", sum(clip.duration_s for clip in clips)) as advance:
-        return in_threads(task, clips, advance)
+        return in_threads(task, clips, advance, crowded=crowded)
 
 
 def skipped(source: Source, problem: str) -> VideoRecord:

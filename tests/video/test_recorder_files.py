@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from jvad.errors import InputError
+from jvad.video import decoding
 from jvad.video.chunks import Clip, Picture, Timeline
 from jvad.video.files import VideoFile
 from jvad.video.source import WHOLE, Frame, Span
@@ -120,6 +121,19 @@ def test_b_frames_predicted_from_a_damaged_frame_are_not_analysed(tmp_path, name
     path.write_bytes(data)
     gaps = Read(path).gaps
     assert [(round(gap.start_s, 1), round(gap.end_s, 1)) for gap in gaps] == [(3.5, 4.0)]
+
+
+@pytest.mark.parametrize("name", ["b_frames.mp4", "b_frames.ts", "b_frames.avi", "h264.flv"])
+def test_decoding_threads_find_the_same_damage(tmp_path, monkeypatch, name):
+    whole, found = (path := recorded(tmp_path, name)).read_bytes(), 0
+    for start in range(len(whole) // 4, len(whole) * 3 // 4, len(whole) // 40):
+        path.write_bytes(whole[:start] + bytes(20) + whole[start + 20 :])
+        monkeypatch.setattr(decoding, "has_spare_cores", lambda: False)
+        gaps = Read(path).gaps
+        monkeypatch.setattr(decoding, "has_spare_cores", lambda: True)
+        assert Read(path).gaps == gaps, start
+        found += bool(gaps)
+    assert found >= 5
 
 
 def test_a_destroyed_start_is_listed_and_shifts_nothing(tmp_path):

@@ -13,7 +13,7 @@ from jvad.detectors.footage import Footage
 from jvad.detectors.scene.cues import measures
 from jvad.detectors.scene.fields import WINDOW, no_background, observe
 from jvad.progress import Advance, bar
-from jvad.threads import in_threads
+from jvad.threads import crowded_items, in_threads
 from jvad.video.background import in_background
 from jvad.video.chunks import Clip, Picture
 from jvad.video.windows import blocks
@@ -62,8 +62,10 @@ def measure_footage(footage: Footage, picture: Picture) -> list[Stretch]:
             for pieces in found
         ]
 
+    crowded = crowded_items({clip: clip.duration_s for clip in footage.clips})
     with bar("Learning", footage.duration_s) as advance:
-        return [one for found in in_threads(stretches_of, footage.clips, advance) for one in found]
+        by_clip = in_threads(stretches_of, footage.clips, advance, crowded=crowded)
+    return [stretch for own in by_clip for stretch in own]
 
 
 def _pieces(footage: Footage, clip: Clip, picture: Picture) -> Iterator[tuple[Stretch, bool]]:
