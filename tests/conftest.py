@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 import jvad
 from jvad.video.synthetic import Street
@@ -10,6 +11,11 @@ os.environ.setdefault("NO_GCE_CHECK", "true")
 # Idle threads of these two spin, and starve the other test processes.
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+# The same examples in every run, however busy the machine is.
+settings.register_profile(
+    "steady", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("steady")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -131,14 +131,12 @@ def test_a_span_past_the_end_names_both_counts(read):
         labels.check("a", 100, 30.0)
 
 
-@settings(derandomize=True)
 @given(st.lists(st.sampled_from([-1, 0, 1]), min_size=1))
 def test_frame_labels_survive_becoming_spans(values):
     frames = np.arange(len(values))
     assert VideoLabels.of_frames(values).at(frames, frames).tolist() == values
 
 
-@settings(derandomize=True, deadline=None)
 @given(
     rows=st.lists(
         st.tuples(st.sampled_from("ab"), st.integers(0, 199), st.integers(0, 40), st.booleans())
@@ -170,7 +168,7 @@ def test_any_saved_spans_equal_painting_them_frame_by_frame(
         assert labels.at(frames, frames / 2).tolist() == painted.tolist()
 
 
-@settings(derandomize=True, deadline=None, max_examples=200)
+@settings(max_examples=200)
 @given(
     st.sampled_from(["video,start_frame,end_frame", "video;start_s;end_s;label", "video,label"]),
     st.text(st.sampled_from('ab01.,;:"\n\r -e/\\\x00²٣')),

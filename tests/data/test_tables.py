@@ -22,13 +22,12 @@ def test_a_guarded_cell_does_not_start_a_formula(name):
     assert guard_cell(name) == f"'{name}"
 
 
-@settings(derandomize=True)
 @given(st.text("'=+-@a"))
 def test_guarding_is_undone_exactly(text):
     assert unguard_cell(guard_cell(text)) == text
 
 
-@settings(derandomize=True, deadline=None, max_examples=200)
+@settings(max_examples=200)
 @given(st.lists(NAMES, min_size=1, max_size=4))
 def test_any_names_survive_writing_and_reading(tmp_path_factory, names):
     file = io.StringIO()

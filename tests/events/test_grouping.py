@@ -1,7 +1,7 @@
 from itertools import pairwise
 
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from jvad.events.rules import hysteresis
@@ -13,7 +13,6 @@ def test_an_event_lasts_while_above_the_release_and_joins_its_neighbour():
     assert spans.tolist() == [[1, 5], [14, 14]]
 
 
-@settings(derandomize=True, deadline=None)
 @given(
     st.lists(st.tuples(st.floats(0.01, 3), st.floats(0, 10)), min_size=1, max_size=60),
     st.floats(1, 9),

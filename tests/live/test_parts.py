@@ -19,7 +19,7 @@ from jvad.workflows import watch_events
 from jvad.workflows.watch_events import LiveEvents
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=150)
+@settings(max_examples=150)
 @given(
     st.lists(st.tuples(st.integers(0, 4), st.integers(1, 6)), min_size=1, max_size=14),
     st.sampled_from([0, 0.25, 1.0]),
