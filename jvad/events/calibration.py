@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ _TAIL_PEAKS = 10
 _TRUSTED_S = 400.0  # beyond this much footage, the tail outweighs the method's own threshold
 _QUARTILE = 0.6745  # standard deviations
 _COUNTABLE = 3  # a rate is counted, not extrapolated, if the footage should hold this many
+_FLOAT32 = np.finfo(np.float32)
 
 
 class Curve(NamedTuple):
@@ -31,6 +32,18 @@ class ScoreScale:
     idle_below: float | None = None  # lower scores mean that nothing is happening
     floor: float | None = None  # no threshold is lower, at any sensitivity
     ceiling: float | None = None  # nor higher: for scores that saturate
+    # For probabilities. They bunch at zero, which would make every other normal peak an outlier.
+    # Out of the repr, so that stored models keep their fingerprints and their runs resume.
+    tail_in_log_odds: bool = field(default=False, repr=False)
+
+    def to_tail(self, scores: np.ndarray | float) -> np.ndarray:
+        if not self.tail_in_log_odds:
+            return np.asarray(scores)
+        inside = np.clip(np.float64(scores), _FLOAT32.tiny, 1 - _FLOAT32.epsneg)
+        return np.log(inside / (1 - inside))
+
+    def from_tail(self, level: float) -> float:
+        return float(np.exp(-np.logaddexp(0, -level))) if self.tail_in_log_odds else level
 
 
 @dataclass(frozen=True)
@@ -60,21 +73,22 @@ class Calibration:
         """None where nothing is known, and events can only be ranked."""
         if self.tail is None:
             return self.scale.own_threshold
-        level = self.tail.at(false_alarms_per_hour)
+        level = self.scale.from_tail(self.tail.at(false_alarms_per_hour))
         return float(np.clip(level, self.scale.floor, self.scale.ceiling))
 
     def levels(self, false_alarms_per_hour: float, release: float) -> Levels | None:
         threshold = self.threshold(false_alarms_per_hour)
         if threshold is None:
             return None
-        typical = self.tail.typical if self.tail else self.scale.floor or 0.0
+        typical = self.scale.from_tail(self.tail.typical) if self.tail else self.scale.floor or 0.0
         return Levels.between(typical, threshold, release)
 
     @property
     def lost_score(self) -> float:
         """For frames in which the camera has lost its view: high, on the method's own scale."""
         if self.tail is not None:
-            return max(self.tail.at(1e-12), 2 * (self.scale.own_threshold or -math.inf))
+            never_reached = self.scale.from_tail(self.tail.at(1e-12))
+            return max(never_reached, 2 * (self.scale.own_threshold or -math.inf))
         return 2 * (self.scale.own_threshold or self.scale.floor or 0.5)
 
     def caveat(self, false_alarms_per_hour: float) -> str | None:
@@ -86,7 +100,7 @@ class Calibration:
             )
         if (
             self.scale.ceiling is not None
-            and self.tail.at(false_alarms_per_hour) > self.scale.ceiling
+            and self.scale.from_tail(self.tail.at(false_alarms_per_hour)) > self.scale.ceiling
         ):
             return (
                 f"Normal footage reaches this method's highest threshold, {self.scale.ceiling:g}: "
@@ -147,10 +161,11 @@ def calibrate(curves: Sequence[Curve], scale: ScoreScale) -> Calibration:
     if scale.idle_below is not None and (heights > scale.idle_below).sum() >= _TAIL_PEAKS:
         # Hours of an empty scene must not make each passer-by an outlier.
         heights = heights[heights > scale.idle_below]
-    tail = fit_tail(heights, footage_s)
-    if scale.own_threshold is not None and tail.at(1) < scale.own_threshold:
+    tail = fit_tail(scale.to_tail(heights), footage_s)
+    own = -math.inf if scale.own_threshold is None else float(scale.to_tail(scale.own_threshold))
+    if tail.at(1) < own:
         # Minutes of even footage hide what an hour holds; the method knows a real alarm's size.
-        level = tail.at(1) + (scale.own_threshold - tail.at(1)) * min(_TRUSTED_S / footage_s, 1)
+        level = tail.at(1) + (own - tail.at(1)) * min(_TRUSTED_S / footage_s, 1)
         per_hour = max(tail.per_hour, math.e)
         spread = (level - tail.typical) / math.sqrt(math.log(per_hour))
         tail = Tail(tail.typical, spread, per_hour)

@@ -61,3 +61,23 @@ def test_a_threshold_held_down_by_the_ceiling_says_so():
     calibration = calibrate([noise(600, 0)], ScoreScale(ceiling=2))
     assert calibration.threshold(1) == 2
     assert "more false alarms" in calibration.caveat(1)
+
+
+def probabilities(seconds, seed):
+    times, scores = noise(seconds, seed)
+    return Curve(times, (1 / (1 + np.exp(12 - 4 * scores))).astype(np.float32))
+
+
+@pytest.mark.parametrize("rate", [1, 10])
+def test_the_rate_is_met_on_probabilities_that_bunch_at_zero(rate):
+    unseen, scale = peaks(probabilities(200 * 3600, 99)), ScoreScale(tail_in_log_odds=True)
+    thresholds = [calibrate([probabilities(1200, n)], scale).threshold(rate) for n in range(15)]
+    assert rate / 3 < np.median([(unseen > level).sum() / 200 for level in thresholds]) < rate * 3
+
+
+@pytest.mark.parametrize("score", [0, 1])
+def test_saturated_probabilities_give_levels_that_are_probabilities(score):
+    curve = Curve(np.arange(100.0), np.full(100, score, np.float32))
+    levels = calibrate([curve], ScoreScale(0.5, ceiling=0.95, tail_in_log_odds=True)).levels(1, 0.5)
+    assert levels.threshold == pytest.approx(0.95 if score else 0.5)
+    assert 0 < levels.release <= levels.threshold

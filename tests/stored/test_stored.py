@@ -1,5 +1,6 @@
 """What a released version stored must open whole in this one. The footage is synthetic."""
 
+import json
 import tarfile
 from pathlib import Path
 
@@ -26,6 +27,14 @@ def test_models_give_the_scores_that_they_gave(stored):
         expected = np.load(model.with_suffix(".npy"))
         # Another processor rounds otherwise, which can tip a whole pixel or a tree's branch.
         assert np.abs(run.scores("array") - expected).mean() < 0.02 * np.ptp(expected), model.name
+
+
+def test_models_keep_their_fingerprints_so_that_their_runs_resume(stored):
+    records = list((stored / "models").glob("*/model.json"))
+    assert records
+    for record in records:
+        written = json.loads(record.read_text())["fingerprint"]
+        assert jvad.load(record.parent).record.fingerprint == written, record.parent.name
 
 
 def test_a_run_gives_the_events_that_it_gave(stored):

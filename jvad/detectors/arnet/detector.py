@@ -66,7 +66,7 @@ class ArNet(Detector[ArNetConfig]):
     supervision: ClassVar = Supervision.VIDEOS
     reasons: ClassVar = ("like the videos labelled anomalous",)
     reads_features: ClassVar = True
-    score_scale = ScoreScale(own_threshold=0.5, ceiling=0.95)
+    score_scale = ScoreScale(own_threshold=0.5, ceiling=0.95, tail_in_log_odds=True)
 
     @classmethod
     def fit(cls, config: ArNetConfig, footage: Footage, context: FitContext) -> Fitted:
